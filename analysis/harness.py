@@ -8,11 +8,11 @@ from typing import Any
 
 import yaml
 
+from promptsweep.search.data.atomic import atomic
+from promptsweep.search.data.writers import write_table
 from promptsweep.search.errors import InputError
-from promptsweep.search.prompts.atomic import atomic
 from promptsweep.search.prompts.prompt import Example, Prompt
 from promptsweep.search.prompts.template import parse_template
-from promptsweep.search.prompts.writers import write_table
 
 _METRICS = '''"""Accuracy with and without the prompt's calibration."""
 

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from promptsweep.analysis import baselines
-from promptsweep.analysis.cautions import cautions
+from promptsweep.analysis.notes import cautions
 from promptsweep.search.errors import InputError, StorageError
+from promptsweep.search.export import Export
 from promptsweep.search.predictions import accuracy, probabilities
-from promptsweep.search.prompts.export import Export
 from promptsweep.search.prompts.prompt import Example, Fields, Prompt
 from promptsweep.search.values import Array
-from promptsweep.storage.database import Database
-from promptsweep.storage.publishing import Publisher
+from promptsweep.storage.database.connection import Database
+from promptsweep.storage.optuna.publishing import Publisher
+from promptsweep.storage.optuna.trials import describe
 from promptsweep.storage.snapshot import Record, Snapshot
 from promptsweep.storage.studies import SPLIT_SUFFIX, find_study, only_name
-from promptsweep.storage.trials import describe
 
 if TYPE_CHECKING:
     import optuna

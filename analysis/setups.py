@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from promptsweep.search.values import digest
-from promptsweep.storage.database import Database
+from promptsweep.storage.database.connection import Database
 from promptsweep.storage.studies import Study, read_evaluation
 
 Facets = dict[str, str]

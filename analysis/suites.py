@@ -9,7 +9,7 @@ import pandas as pd
 from promptsweep.analysis.results import Results
 from promptsweep.analysis.setups import setup_names
 from promptsweep.search.errors import InputError, StorageError
-from promptsweep.storage.database import Database
+from promptsweep.storage.database.connection import Database
 from promptsweep.storage.studies import Study, get_study, matching_names
 
 logger = logging.getLogger(__name__)

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.workloads import GPT2, SEED, workload
+from promptsweep.search.data.writers import write_table
+from promptsweep.search.export import Export
 from promptsweep.search.models.settings import ModelSettings
-from promptsweep.search.prompts.export import Export
-from promptsweep.search.prompts.writers import write_table
 
 # The fastest peer as a script of its own, which imports nothing that it does not need.
 PEER = """

@@ -8,12 +8,12 @@ import numpy as np
 
 import promptsweep as ps
 from promptsweep.analysis.suites import is_unfinished
-from promptsweep.launch.executor import checked_model
 from promptsweep.launch.models import ModelCache
-from promptsweep.search.anchors import find_anchors
+from promptsweep.launch.worker.executor import checked_model
+from promptsweep.search.calibration.anchors import find_anchors
 from promptsweep.search.predictions import probabilities
-from promptsweep.search.schedule import Entry, next_step
-from promptsweep.search.selection import Selector
+from promptsweep.search.selection.schedule import Entry, next_step
+from promptsweep.search.selection.selector import Selector
 from promptsweep.search.values import Array
 
 TOP = 4

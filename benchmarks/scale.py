@@ -19,9 +19,9 @@ import optuna
 import psutil
 
 from promptsweep import api
-from promptsweep.launch.worker import Worker
-from promptsweep.storage.database import Database
-from promptsweep.storage.mirror import Mirror
+from promptsweep.launch.worker.loop import Worker
+from promptsweep.storage.database.connection import Database
+from promptsweep.storage.optuna.mirror import Mirror
 from tests.conftest import standin_spec
 from tests.postgres import Postgres
 from tests.standin import labelled

@@ -19,7 +19,7 @@ from promptsweep.search.models.local.model import LocalModel
 from promptsweep.search.models.local.tree import build_tree
 from promptsweep.search.predictions import probabilities
 from promptsweep.search.prompts.prompt import Fields, Prompt
-from promptsweep.search.scoring import score_prompts
+from promptsweep.search.prompts.scoring import score_prompts
 from promptsweep.search.values import Array
 
 BATCHES = (4, 8, 16, 32)

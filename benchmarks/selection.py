@@ -11,8 +11,8 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.mixture import GaussianMixture
 
 from benchmarks.replay import DEVELOPMENT, TOP, Replay, replays
-from promptsweep.search.objectives import normalise
 from promptsweep.search.predictions import accuracy
+from promptsweep.search.selection.objectives import normalise
 from promptsweep.search.values import Array
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.replay import DEVELOPMENT, Replay, replays
-from promptsweep.search.anchors import landmarks
+from promptsweep.search.calibration.anchors import landmarks
 from promptsweep.search.predictions import predicted
 
 SHARES = (0.6, 0.85)  # of the commonest class

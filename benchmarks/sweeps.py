@@ -16,10 +16,10 @@ from benchmarks.peers import FullPass, time_peer
 from benchmarks.scoring import BATCHES, best_cached, stock_network
 from benchmarks.workloads import task_spec
 from promptsweep.search.models.local.model import LocalModel
-from promptsweep.search.planning import make_plan
-from promptsweep.search.probing import generate_probes
+from promptsweep.search.probes.generation import generate_probes
 from promptsweep.search.prompts.template import parse_template
-from promptsweep.search.space import first_candidate, orderings
+from promptsweep.search.space.axes import first_candidate, orderings
+from promptsweep.search.spec.make_plan import make_plan
 
 
 def measure_sweeps(

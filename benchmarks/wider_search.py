@@ -12,9 +12,9 @@ import numpy as np
 import promptsweep as ps
 from benchmarks.workloads import GPT2, task_spec
 from promptsweep.search.models.local.model import LocalModel
-from promptsweep.search.planning import make_plan
-from promptsweep.search.schedule import Entry, next_step
-from promptsweep.search.space import own_label_words
+from promptsweep.search.selection.schedule import Entry, next_step
+from promptsweep.search.space.axes import own_label_words
+from promptsweep.search.spec.make_plan import make_plan
 
 NONSENSE = ("foo", "bar", "baz", "qux", "zip", "zap")
 INSTRUCTIONS = {

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import psutil
 
-from promptsweep.search.planning import make_plan
-from promptsweep.search.presets import preset
+from promptsweep.search.data.readers import read_inputs
+from promptsweep.search.data.sources import DataFile
 from promptsweep.search.prompts.prompt import Fields, Prompt
-from promptsweep.search.prompts.readers import read_inputs
-from promptsweep.search.prompts.sources import DataFile
-from promptsweep.search.space import first_candidate
-from promptsweep.search.spec import Spec
+from promptsweep.search.space.axes import first_candidate
+from promptsweep.search.spec.keys import Spec
+from promptsweep.search.spec.make_plan import make_plan
+from promptsweep.search.spec.presets import preset
 
 GPT2, SMOLLM2 = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"
 TASKS = ("mpqa", "sst2", "trec", "rte", "tickets")

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from promptsweep.search.errors import CandidateError
+from promptsweep.search.make_setup import allowed_formats, check_fit
 from promptsweep.search.models.base import Format, Model, Request
 from promptsweep.search.plan import Plan
-from promptsweep.search.preparation import allowed_formats, check_fit
 from promptsweep.search.prompts.prompt import Prompt
-from promptsweep.search.schedule import expected_work
-from promptsweep.search.scoring import fitted_request, fixed_prompts, score_prompts
-from promptsweep.search.space import first_candidate
+from promptsweep.search.prompts.scoring import fitted_request, fixed_prompts, score_prompts
+from promptsweep.search.selection.schedule import expected_work
+from promptsweep.search.space.axes import first_candidate
 
 LOCAL_SAMPLE, PAID_SAMPLE = 24, 4  # inputs that are scored
 

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from promptsweep.launch.models import Loader, load_model
+from promptsweep.search.data.table import Row, Table, column_key
 from promptsweep.search.errors import InputError
+from promptsweep.search.export import Export
 from promptsweep.search.models.base import Model
 from promptsweep.search.predictions import ABSTAINED, predicted, probabilities
-from promptsweep.search.prompts.export import Export
 from promptsweep.search.prompts.prompt import Fields
-from promptsweep.search.prompts.table import Row, Table, column_key
-from promptsweep.search.scoring import score_prompts
+from promptsweep.search.prompts.scoring import score_prompts
 from promptsweep.search.values import Array
 
 CHUNK = 512  # rows held at once, for each prompt that the model takes in a batch

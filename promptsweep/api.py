@@ -4,21 +4,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from promptsweep.launch import prepare
-from promptsweep.launch.executor import checked_model
+from promptsweep.launch import submit as prepare
+from promptsweep.launch.coordinator import run_studies
 from promptsweep.launch.models import Loader, ModelCache, adopt_model
 from promptsweep.launch.predict import Predictor
-from promptsweep.launch.running import run_studies
+from promptsweep.launch.worker.executor import checked_model
+from promptsweep.search.data.readers import open_table
+from promptsweep.search.data.sources import as_source
 from promptsweep.search.errors import InputError
-from promptsweep.search.planning import read_labelled
-from promptsweep.search.prompts.export import Export
-from promptsweep.search.prompts.readers import open_table
-from promptsweep.search.prompts.sources import as_source
-from promptsweep.search.spec import Spec
-from promptsweep.search.spec_file import read_specs
+from promptsweep.search.export import Export
+from promptsweep.search.spec.keys import Spec
+from promptsweep.search.spec.make_plan import read_labelled
+from promptsweep.search.spec.yaml_file import read_specs
 from promptsweep.storage import studies
-from promptsweep.storage.database import Database
-from promptsweep.storage.presence import check_host
+from promptsweep.storage.database.connection import Database
+from promptsweep.storage.queue.presence import check_host
 
 if TYPE_CHECKING:
     import pandas as pd

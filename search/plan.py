@@ -8,7 +8,7 @@ from pydantic import Field
 from promptsweep.search.models.base import Format
 from promptsweep.search.models.settings import Dtype
 from promptsweep.search.prompts.prompt import Example, Fields, Prompt
-from promptsweep.search.settings import Settings
+from promptsweep.search.spec.settings import Settings
 from promptsweep.search.values import Array, Value, digest
 
 # Zhao et al. 2021: what a prompt predicts for these inputs is its bias.

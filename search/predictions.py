@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from promptsweep.search.objectives import normalise
 from promptsweep.search.prompts.prompt import Calibration
+from promptsweep.search.selection.objectives import normalise
 from promptsweep.search.values import Array
 
 ABSTAINED = -1

@@ -11,13 +11,13 @@ from promptsweep.search.errors import StorageError
 from promptsweep.search.plan import Candidate
 from promptsweep.search.predictions import accuracy, probabilities
 from promptsweep.search.prompts.prompt import Calibration, Prompt
-from promptsweep.search.selection import Assessment, Selector
-from promptsweep.search.space import Space
+from promptsweep.search.selection.selector import Assessment, Selector
+from promptsweep.search.space.axes import Space
 from promptsweep.search.values import Array
-from promptsweep.storage.database import Database
-from promptsweep.storage.schema import candidates, tasks
+from promptsweep.storage.database.connection import Database
+from promptsweep.storage.database.schema import candidates, tasks
+from promptsweep.storage.optuna.trials import state_of
 from promptsweep.storage.studies import SETUP, get_study, read_entries, read_evaluation
-from promptsweep.storage.trials import state_of
 
 _STATES = ("complete", "pruned", "running", "failed")
 

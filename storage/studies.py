@@ -12,10 +12,10 @@ from sqlalchemy import Connection
 from promptsweep.search.errors import StorageError
 from promptsweep.search.plan import Candidate, Plan, Setup
 from promptsweep.search.prompts.prompt import Example, Fields
-from promptsweep.search.schedule import Entry
+from promptsweep.search.selection.schedule import Entry
 from promptsweep.search.values import Array, digest
-from promptsweep.storage.database import Database
-from promptsweep.storage.schema import candidates, evaluations, studies, tasks
+from promptsweep.storage.database.connection import Database
+from promptsweep.storage.database.schema import candidates, evaluations, studies, tasks
 
 SETUP, PROBES = "setup", "probes"  # a task's `inputs`; any other value is an evaluation's
 SPLIT_SUFFIX = "/split"  # names the companion study of the split-training-set baseline

@@ -7,8 +7,8 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
 from promptsweep.search.plan import Plan
-from promptsweep.storage.database import Database
-from promptsweep.storage.schema import candidates, evaluations, studies, tasks
+from promptsweep.storage.database.connection import Database
+from promptsweep.storage.database.schema import candidates, evaluations, studies, tasks
 from promptsweep.storage.studies import SETUP, Study
 
 

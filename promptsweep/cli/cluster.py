@@ -36,10 +36,10 @@ def submit(
 ) -> None:
     """Create the study, for workers to join."""
     from promptsweep import api
-    from promptsweep.launch import prepare
-    from promptsweep.launch.slurm import Jobs, queue_jobs
+    from promptsweep.launch import submit as prepare
+    from promptsweep.launch.cluster.slurm import Jobs, queue_jobs
     from promptsweep.search.errors import InputError
-    from promptsweep.search.spec_file import read_specs
+    from promptsweep.search.spec.yaml_file import read_specs
 
     extra = dict(option.lstrip("-").partition("=")[::2] for option in sbatch or ())
     jobs = Jobs(slurm, gpus, minutes, shards, sharding, extra, logs)
@@ -61,8 +61,8 @@ def worker(
     sharding: Method = "auto",
 ) -> None:
     """Join a study, a suite, or every study in the database, until no work is left."""
-    from promptsweep.launch.running import join
-    from promptsweep.storage.database import Database
+    from promptsweep.launch.coordinator import join
+    from promptsweep.storage.database.connection import Database
     from promptsweep.storage.studies import matching_names
 
     db = Database(storage)
@@ -72,7 +72,7 @@ def worker(
 def status(storage: options.Storage = None, study: options.Study = None) -> None:
     """Show how far the studies have come."""
     from promptsweep.cli import progress
-    from promptsweep.storage.database import Database
+    from promptsweep.storage.database.connection import Database
     from promptsweep.storage.studies import matching_names
 
     db = Database(storage)

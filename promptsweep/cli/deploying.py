@@ -59,8 +59,8 @@ def _verify(results: "Results", path: Path, trials: list[int]) -> None:
     import numpy as np
 
     from promptsweep.launch.predict import Predictor
+    from promptsweep.search.export import Export
     from promptsweep.search.predictions import predicted
-    from promptsweep.search.prompts.export import Export
 
     stored = np.mean([results.probabilities(trial, calibrated=True) for trial in trials], axis=0)
     replayed = Predictor(Export.load(path)).probabilities(results.probes[: len(stored)])
@@ -89,10 +89,10 @@ def predict(
     """Write INPUT's rows with a prediction and one probability for each class."""
     from promptsweep.cli.terminal import bar, say
     from promptsweep.launch.predict import Predictor
-    from promptsweep.search.prompts.export import Export
-    from promptsweep.search.prompts.readers import open_table
-    from promptsweep.search.prompts.sources import DataFile
-    from promptsweep.search.prompts.writers import write_table
+    from promptsweep.search.data.readers import open_table
+    from promptsweep.search.data.sources import DataFile
+    from promptsweep.search.data.writers import write_table
+    from promptsweep.search.export import Export
 
     if output.resolve() in (data.resolve(), prompt.resolve()):
         raise InputError(f"The output would replace {output}. Name another file with -o.")

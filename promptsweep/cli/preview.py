@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from promptsweep.cli.terminal import duration, say, show_table
 from promptsweep.launch.check import Preview
 from promptsweep.search.plan import Plan
-from promptsweep.search.selection import LEAST_MASS
+from promptsweep.search.selection.selector import LEAST_MASS
 
 
 def show_previews(name: str, plan: Plan, previews: Sequence[Preview]) -> None:

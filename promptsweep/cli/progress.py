@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 
 from promptsweep.cli import terminal
 from promptsweep.search.errors import StorageError
-from promptsweep.storage.database import Database
-from promptsweep.storage.presence import live_workers
-from promptsweep.storage.progress import read_errors, read_progress
+from promptsweep.storage.database.connection import Database
+from promptsweep.storage.queue.presence import live_workers
+from promptsweep.storage.queue.progress import read_errors, read_progress
 
 LOG_SECONDS = 30  # between lines, where there is no terminal to draw on
 MOST_ERRORS = 10

@@ -7,7 +7,7 @@ import pandas as pd
 from promptsweep.analysis.results import Results
 from promptsweep.cli.terminal import say, show_table
 from promptsweep.search.errors import StorageError
-from promptsweep.storage.database import Database
+from promptsweep.storage.database.connection import Database
 
 SHOWN = 10
 _METHODS = {"local_entropy": "LocalE", "global_entropy": "GlobalE"}

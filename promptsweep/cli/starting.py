@@ -43,11 +43,11 @@ def init(
 ) -> None:
     """Write a commented spec for a file of labelled examples."""
     from promptsweep.cli.terminal import say
-    from promptsweep.launch.prepare import plan_studies
-    from promptsweep.search.drafting import inspect_examples, spec_text
-    from promptsweep.search.prompts.atomic import atomic
-    from promptsweep.search.prompts.sources import DataFile
-    from promptsweep.search.spec_file import read_specs
+    from promptsweep.launch.submit import plan_studies
+    from promptsweep.search.data.atomic import atomic
+    from promptsweep.search.data.sources import DataFile
+    from promptsweep.search.spec.draft import inspect_examples, spec_text
+    from promptsweep.search.spec.yaml_file import read_specs
 
     output = output or Path(f"{examples.stem}.yaml")
     if output.exists():
@@ -85,8 +85,8 @@ def check(spec: options.SpecFile) -> None:
     from promptsweep.cli.preview import show_previews
     from promptsweep.launch.check import preview_study
     from promptsweep.launch.models import ModelCache
-    from promptsweep.launch.prepare import plan_studies
-    from promptsweep.search.spec_file import read_specs
+    from promptsweep.launch.submit import plan_studies
+    from promptsweep.search.spec.yaml_file import read_specs
 
     models, seen = ModelCache(), set()
     for name, plan, rows in plan_studies(read_specs(spec)):

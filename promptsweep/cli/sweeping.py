@@ -22,9 +22,9 @@ def run(
     """Start or resume a sweep, evaluate it if the spec has `eval`, and print the ranking."""
     from promptsweep import api
     from promptsweep.cli import progress, ranking
-    from promptsweep.launch import prepare
-    from promptsweep.launch.running import run_studies
-    from promptsweep.search.spec_file import read_specs
+    from promptsweep.launch import submit as prepare
+    from promptsweep.launch.coordinator import run_studies
+    from promptsweep.search.spec.yaml_file import read_specs
 
     specs = read_specs(spec, study)
     if output:
@@ -53,7 +53,7 @@ def evaluate(
     """Measure every candidate's accuracy, and compare the picks with the baselines."""
     from promptsweep import api
     from promptsweep.cli import progress, ranking
-    from promptsweep.launch.running import run_studies
+    from promptsweep.launch.coordinator import run_studies
 
     source = {"path": data, "encoding": encoding, "sheet": sheet}
     db, names = api.submit_evaluation(source, storage, study)

@@ -1,1 +1,1 @@
-"""Examples, templates and prompts, and the files they are read from."""
+"""Templates and prompts, and what a model is asked about a row."""

@@ -3,7 +3,7 @@ import pytest
 from pytest import approx
 
 from promptsweep import analysis
-from promptsweep.analysis import bootstrap
+from promptsweep.analysis.stats import bootstrap
 from promptsweep.search.errors import PromptsweepError
 from tests.analysis import scripted
 from tests.conftest import TEMPLATE

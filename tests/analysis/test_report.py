@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 import promptsweep as ps
-from promptsweep.analysis import report, sections
+from promptsweep.analysis import report
+from promptsweep.analysis.reports import sections
 from promptsweep.search.errors import PromptsweepError
 from tests.analysis import scripted
 from tests.conftest import standin_spec

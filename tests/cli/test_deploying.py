@@ -14,9 +14,9 @@ from typer.testing import CliRunner
 
 import promptsweep as ps
 from promptsweep.cli import app
+from promptsweep.search.data.writers import write_table
 from promptsweep.search.errors import InputError, ModelError
 from promptsweep.search.predictions import probabilities
-from promptsweep.search.prompts.writers import write_table
 from tests.conftest import ROOT, write_spec
 from tests.standin import StandIn, labelled
 from tests.tiny import TEXTS

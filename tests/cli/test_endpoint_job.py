@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import promptsweep as ps
+from promptsweep.search.data.writers import write_table
 from promptsweep.search.errors import ModelError
-from promptsweep.search.prompts.writers import write_table
 from tests.cli.test_deploying import cli
 from tests.servers import LlamaCpp, Vllm
 from tests.tiny import TEXTS

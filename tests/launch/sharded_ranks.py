@@ -7,8 +7,8 @@ from pathlib import Path
 import torch
 from transformers import AutoModelForCausalLM
 
-from promptsweep.launch.placement import from_launcher
-from promptsweep.launch.replicas import run_replica
+from promptsweep.launch.cluster.placement import from_launcher
+from promptsweep.launch.cluster.replicas import run_replica
 from promptsweep.search.errors import CandidateError
 from promptsweep.search.models.base import Request, Sampling
 from promptsweep.search.models.local import attention

@@ -3,8 +3,8 @@
 import signal
 import sys
 
-from promptsweep.storage.database import Database
-from promptsweep.storage.schema import workers
+from promptsweep.storage.database.connection import Database
+from promptsweep.storage.database.schema import workers
 from tests.conftest import write_spec
 from tests.launch.processes import CLI, ended, freeze
 from tests.standin import labelled

@@ -8,10 +8,10 @@ import psutil
 import pytest
 
 import promptsweep as ps
-from promptsweep.launch.placement import share_of_cores
+from promptsweep.launch.cluster.placement import share_of_cores
 from promptsweep.search.errors import InputError, ModelError
-from promptsweep.storage.database import Database
-from promptsweep.storage.presence import live_workers
+from promptsweep.storage.database.connection import Database
+from promptsweep.storage.queue.presence import live_workers
 from promptsweep.storage.studies import PROBES
 from tests.conftest import standin_spec, write_spec
 from tests.launch.processes import CLI, ended, is_gone

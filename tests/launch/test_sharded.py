@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import promptsweep as ps
-from promptsweep.storage.presence import live_workers
-from promptsweep.storage.schema import tasks, workers
+from promptsweep.storage.database.schema import tasks, workers
+from promptsweep.storage.queue.presence import live_workers
 from promptsweep.storage.studies import PROBES
 from tests.conftest import standin_spec
 from tests.launch.processes import LOOPBACK, TORCHRUN, ended, freeze

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from promptsweep import api
-from promptsweep.launch.slurm import Jobs, queue_jobs
+from promptsweep.launch.cluster.slurm import Jobs, queue_jobs
 from promptsweep.search.errors import InputError, StorageError
 from promptsweep.storage.studies import PROBES
 from tests.conftest import standin_spec, write_spec

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import promptsweep as ps
-from promptsweep.search.anchors import find_anchors
-from promptsweep.search.class_mix import estimate_mix
-from promptsweep.search.objectives import normalise
+from promptsweep.search.calibration.anchors import find_anchors
+from promptsweep.search.calibration.class_mix import estimate_mix
+from promptsweep.search.make_setup import make_setup
 from promptsweep.search.plan import Anchor
-from promptsweep.search.planning import make_plan
-from promptsweep.search.preparation import make_setup
+from promptsweep.search.selection.objectives import normalise
+from promptsweep.search.spec.make_plan import make_plan
 from tests.conftest import standin_spec
 from tests.standin import StandIn, labelled
 

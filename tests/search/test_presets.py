@@ -3,10 +3,10 @@
 import datasets
 import pytest
 
-from promptsweep.search.planning import make_plan, read_labelled
-from promptsweep.search.presets import preset_names
-from promptsweep.search.space import first_candidate
-from promptsweep.search.spec_file import read_specs
+from promptsweep.search.space.axes import first_candidate
+from promptsweep.search.spec.make_plan import make_plan, read_labelled
+from promptsweep.search.spec.presets import preset_names
+from promptsweep.search.spec.yaml_file import read_specs
 
 POLARITY = ["negative", "positive"]
 DBPEDIA = (

@@ -5,10 +5,10 @@ import promptsweep as ps
 from promptsweep.launch.models import adopt_model
 from promptsweep.search.errors import CandidateError, InputError, StorageError
 from promptsweep.search.models.base import Completion
-from promptsweep.search.planning import make_plan
-from promptsweep.search.probing import generate_probes
+from promptsweep.search.probes.generation import generate_probes
 from promptsweep.search.prompts.prompt import Example, Prompt, Retrieval
-from promptsweep.search.scoring import fitted_request, fixed_prompts, score_prompts
+from promptsweep.search.prompts.scoring import fitted_request, fixed_prompts, score_prompts
+from promptsweep.search.spec.make_plan import make_plan
 from tests.conftest import TEMPLATE, standin_spec
 from tests.standin import StandIn
 from tests.tiny import TEXTS, make_network, make_tokenizer

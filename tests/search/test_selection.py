@@ -4,13 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import promptsweep as ps
-from promptsweep.search.calibration import CALIBRATIONS, Evidence
-from promptsweep.search.label_check import doubtful_mappings
-from promptsweep.search.objectives import OBJECTIVES, normalise
-from promptsweep.search.planning import make_plan
+from promptsweep.search.calibration.biases import CALIBRATIONS, Evidence
 from promptsweep.search.predictions import probabilities
-from promptsweep.search.selection import Selector
-from promptsweep.search.space import first_candidate
+from promptsweep.search.selection.label_check import doubtful_mappings
+from promptsweep.search.selection.objectives import OBJECTIVES, normalise
+from promptsweep.search.selection.selector import Selector
+from promptsweep.search.space.axes import first_candidate
+from promptsweep.search.spec.make_plan import make_plan
 from tests.conftest import standin_spec
 from tests.standin import StandIn, labelled
 

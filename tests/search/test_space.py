@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import promptsweep as ps
-from promptsweep.search.edits import phrases_of
-from promptsweep.search.grammar import propose_templates
-from promptsweep.search.planning import make_plan
 from promptsweep.search.prompts.template import escaped, parse_template
-from promptsweep.search.sampling import draw_examples
-from promptsweep.search.space import orderings
+from promptsweep.search.space.axes import orderings
+from promptsweep.search.space.edits import phrases_of
+from promptsweep.search.space.examples import draw_examples
+from promptsweep.search.space.templates import propose_templates
+from promptsweep.search.spec.make_plan import make_plan
 from tests.conftest import TEMPLATE, standin_spec
 from tests.standin import StandIn, labelled
 

@@ -3,9 +3,9 @@ import pytest
 
 import promptsweep as ps
 from promptsweep.search.errors import InputError
-from promptsweep.search.planning import make_plan
-from promptsweep.search.presets import preset_names
-from promptsweep.search.spec_file import read_specs
+from promptsweep.search.spec.make_plan import make_plan
+from promptsweep.search.spec.presets import preset_names
+from promptsweep.search.spec.yaml_file import read_specs
 from tests.conftest import TEMPLATE, standin_spec
 from tests.standin import labelled
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import sqlalchemy as sql
 
 import promptsweep as ps
-from promptsweep.launch.executor import Executor
 from promptsweep.launch.models import ModelCache
-from promptsweep.storage.database import Database
-from promptsweep.storage.schema import tasks
+from promptsweep.launch.worker.executor import Executor
+from promptsweep.storage.database.connection import Database
+from promptsweep.storage.database.schema import tasks
 from tests.conftest import standin_spec
 from tests.standin import labelled
 

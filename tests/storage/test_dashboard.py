@@ -12,9 +12,9 @@ import pytest
 
 import promptsweep as ps
 from promptsweep import api
-from promptsweep.launch.recorder import in_thread
-from promptsweep.launch.worker import Worker
-from promptsweep.storage.mirror import Mirror
+from promptsweep.launch.worker.loop import Worker
+from promptsweep.launch.worker.recorder import in_thread
+from promptsweep.storage.optuna.mirror import Mirror
 from promptsweep.storage.studies import get_study
 from tests.conftest import standin_spec
 from tests.postgres import free_port, require

@@ -7,10 +7,10 @@ import sqlalchemy as sql
 import promptsweep as ps
 from promptsweep import api
 from promptsweep.search.errors import StorageError
-from promptsweep.storage import outages, schema
-from promptsweep.storage.database import Database
+from promptsweep.storage.database import outages, schema
+from promptsweep.storage.database.connection import Database
+from promptsweep.storage.database.urls import parse_url
 from promptsweep.storage.studies import study_names
-from promptsweep.storage.urls import parse_url
 from tests.conftest import standin_spec
 from tests.postgres import PASSWORD, free_port
 

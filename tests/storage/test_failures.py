@@ -5,12 +5,12 @@ from optuna.trial import TrialState
 
 import promptsweep as ps
 from promptsweep import api
-from promptsweep.launch.prepare import retry_failed
-from promptsweep.launch.worker import Worker
+from promptsweep.launch.submit import retry_failed
+from promptsweep.launch.worker.loop import Worker
 from promptsweep.search.errors import ModelError
-from promptsweep.storage import retrying
-from promptsweep.storage.presence import forget
-from promptsweep.storage.queue import MAX_ERRORS, MAX_LEASES, Queue
+from promptsweep.storage.queue import retrying
+from promptsweep.storage.queue.leases import MAX_ERRORS, MAX_LEASES, Queue
+from promptsweep.storage.queue.presence import forget
 from tests.conftest import standin_spec
 from tests.standin import StandIn
 from tests.storage.outcomes import FIRST, outcome, outcome_alone, raced, task_rows, watched

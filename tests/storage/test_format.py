@@ -8,8 +8,8 @@ import pytest
 import sqlalchemy as sql
 
 import promptsweep as ps
-from promptsweep.storage import schema
-from promptsweep.storage.database import Database
+from promptsweep.storage.database import schema
+from promptsweep.storage.database.connection import Database
 from tests.standin import labelled
 from tests.storage.make_version_1 import DUMP, FACTS, facts
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import sqlalchemy as sql
 
-from promptsweep.launch.worker import Worker
+from promptsweep.launch.worker.loop import Worker
 from promptsweep.search.errors import InputError
-from promptsweep.storage import presence
-from promptsweep.storage.database import Database
-from promptsweep.storage.queue import LEASE_VARIABLE, Queue
-from promptsweep.storage.schema import tasks, workers
+from promptsweep.storage.database.connection import Database
+from promptsweep.storage.database.schema import tasks, workers
+from promptsweep.storage.queue import presence
+from promptsweep.storage.queue.leases import LEASE_VARIABLE, Queue
 from promptsweep.storage.studies import PROBES, read_entries
 from tests.standin import StandIn
 from tests.storage.outcomes import execute, task_rows, until

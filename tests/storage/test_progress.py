@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from promptsweep.cli.progress import show_status
-from promptsweep.launch.worker import Worker
-from promptsweep.storage.progress import read_progress
-from promptsweep.storage.queue import Queue
-from promptsweep.storage.schema import tasks, workers
+from promptsweep.launch.worker.loop import Worker
+from promptsweep.storage.database.schema import tasks, workers
+from promptsweep.storage.queue.leases import Queue
+from promptsweep.storage.queue.progress import read_progress
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@
 import pytest
 import sqlalchemy as sql
 
-from promptsweep.storage.publishing import Publisher
-from promptsweep.storage.queue import Queue
-from promptsweep.storage.schema import studies
+from promptsweep.storage.database.schema import studies
+from promptsweep.storage.optuna.publishing import Publisher
+from promptsweep.storage.queue.leases import Queue
 from tests.storage.outcomes import execute
 
 

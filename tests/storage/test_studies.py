@@ -9,12 +9,12 @@ import pytest
 
 import promptsweep as ps
 from promptsweep import api
-from promptsweep.launch.running import join
-from promptsweep.launch.worker import Worker
+from promptsweep.launch.coordinator import join
+from promptsweep.launch.worker.loop import Worker
 from promptsweep.search.errors import StorageError
-from promptsweep.storage.database import Database
-from promptsweep.storage.mirror import Mirror
-from promptsweep.storage.queue import Queue
+from promptsweep.storage.database.connection import Database
+from promptsweep.storage.optuna.mirror import Mirror
+from promptsweep.storage.queue.leases import Queue
 from promptsweep.storage.studies import get_study
 from tests.conftest import standin_spec
 from tests.standin import StandIn, labelled

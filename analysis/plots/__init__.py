@@ -1,0 +1,1 @@
+"""A matplotlib figure for each analysis."""

@@ -1,0 +1,1 @@
+"""One study as one HTML page."""

@@ -1,0 +1,114 @@
+"""The report's text and tables, as plain values for its template. Each is bounded in length."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from promptsweep.analysis.baselines import METHODS
+from promptsweep.analysis.plots.canvas import SILENT_COLOUR, class_colour
+from promptsweep.analysis.results import Results
+from promptsweep.analysis.stats.answers import NO_ANSWER, Inputs, class_counts, input_text
+from promptsweep.analysis.stats.bootstrap import LEAST_ROWS, too_few_rows
+from promptsweep.search.errors import InputError
+from promptsweep.search.predictions import predicted
+from promptsweep.search.prompts.prompt import Prompt
+from promptsweep.search.prompts.template import parse_template
+from promptsweep.search.selection.selector import LEAST_MASS
+
+MOST_RANKED, MOST_PROBES, MOST_UNSTABLE = 50, 200, 10
+
+
+def if_possible(
+    analyse: Callable[[Results], pd.DataFrame], results: Results
+) -> pd.DataFrame | None:
+    """The page leaves out what a study cannot answer, such as flips with one ordering."""
+    try:
+        return analyse(results)
+    except InputError:
+        return None
+
+
+def shown_inputs(results: Results) -> Inputs:
+    return "evaluation" if results.evaluated else "probes"
+
+
+def verdict(results: Results, intervals: pd.DataFrame) -> tuple[str, str, str]:
+    """A tone, a headline and its reason."""
+    ranking, winner = results.to_dataframe(), f"Trial {intervals.trial[0]}"
+    ties, finishers = int(intervals.tied.sum()) - 1, int((ranking.state == "complete").sum())
+    if ranking.label_mass[0] < LEAST_MASS:
+        return "bad", "No usable winner", "The model hardly ever answers with a label word."
+    if (ranking.state == "running").any():
+        return "unsure", "No winner yet", f"{winner} leads, and the study is unfinished."
+    if finishers == 1:
+        return "unsure", "Nothing to compare", f"{winner} is the only candidate that finished."
+    if too_few_rows(results):
+        reason = f"{winner} ranks first, on fewer than {LEAST_ROWS} rows: too few to be sure."
+        return "unsure", "No clear winner", reason
+    wins = f"comes first in {intervals.wins[0]:.0%} of resamples of the probes"
+    if not ties:
+        return "good", f"{winner} is the clear winner", f"It {wins}, and no other ties with it."
+    count = f"at least {ties}" if intervals.tied.iloc[-1] and finishers > len(intervals) else ties
+    others = f"{count} other candidate{'s are' if ties > 1 else ' is'}"
+    return "unsure", "No clear winner", f"{winner} ranks first and {wins}; {others} tied with it."
+
+
+def prompt_parts(prompt: Prompt) -> list[tuple[str, bool]]:
+    """The prompt's text in pieces, each with whether it is a slot for the input."""
+    # Slots are found from the end, because an example may quote one.
+    rest, parts = prompt.preview(), list[tuple[str, bool]]()
+    for name in reversed(parse_template(prompt.template).slots):
+        rest, slot, after = rest.rpartition(f"{{{name}}}")
+        parts = [(slot, True), (after, False), *parts]
+    return [(rest, False), *parts]
+
+
+def colours(results: Results) -> dict[str, str]:
+    found = {name: class_colour(index) for index, name in enumerate(results.classes)}
+    return found | {NO_ANSWER: SILENT_COLOUR}
+
+
+def class_shares(results: Results, trial: int, *, calibrated: bool = False) -> dict[str, float]:
+    answers = predicted(results.probabilities(trial, calibrated=calibrated))
+    shares = class_counts(answers, len(results.classes)) / len(answers)
+    found = zip([*results.classes, NO_ANSWER], shares.tolist())
+    return {name: share for name, share in found if share or name != NO_ANSWER}
+
+
+def ranking_rows(results: Results, frame: pd.DataFrame, intervals: pd.DataFrame) -> list[Any]:
+    top = frame[frame.state.isin(["complete", "pruned"])].head(MOST_RANKED)
+    top = top.join(intervals[["low", "high", "wins", "tied"]])  # both are in ranking order
+    ends = intervals[["score", "low", "high"]].replace(-np.inf, np.nan).stack()
+    start, span = ends.min(), (ends.max() - ends.min()) or 1.0
+    examples, rows = results.snapshot.plan.examples, top.to_dict("records")
+    for row, record in zip(rows, results.snapshot.records):
+        row["trial"], row["tied"] = record.trial, row["tied"] is True
+        row["bar"] = [100 * (row[key] - start) / span for key in ("low", "score", "high")]
+        row["shares"] = class_shares(results, row["trial"])
+        row["order"] = [(index, examples[index].label) for index in record.candidate.order]
+    return list(rows)
+
+
+def comparison_rows(results: Results) -> list[tuple[str, float, str, bool]]:
+    """Each method's name, accuracy and caveat, and whether it is the product's own."""
+    if not results.evaluated:
+        return []
+    table = results.compare().sort_values("accuracy", ascending=False, kind="stable")
+    return [
+        (METHODS[r.Index], r.accuracy, r.note, r.Index == "selected") for r in table.itertuples()
+    ]
+
+
+def probe_rows(results: Results, trial: int) -> list[tuple[str, str, float]]:
+    """The first probes, each with the winner's answer and its probability."""
+    p, names = results.probabilities(trial, calibrated=True), [*results.classes, NO_ANSWER]
+    found = zip(results.probes[:MOST_PROBES], predicted(p), p.max(1))
+    return [(input_text(probe), names[answer], float(sure)) for probe, answer, sure in found]
+
+
+def unstable_rows(flips: pd.DataFrame | None) -> list[Any]:
+    return (
+        [] if flips is None else flips[flips.flip_rate > 0].head(MOST_UNSTABLE).to_dict("records")
+    )

@@ -1,0 +1,1 @@
+"""Analyses of one study or many. Each gives a DataFrame."""

@@ -1,0 +1,1 @@
+"""Many studies as the paper's table."""

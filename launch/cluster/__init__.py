@@ -1,0 +1,1 @@
+"""Workers under torchrun, DeepSpeed and Slurm."""

@@ -1,0 +1,1 @@
+"""A worker: takes tasks from the queue and carries them out."""

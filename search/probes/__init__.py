@@ -1,0 +1,1 @@
+"""The probing set: the unlabelled inputs that candidates are compared on."""

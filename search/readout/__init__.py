@@ -1,0 +1,1 @@
+"""Turns observations of a row into class probabilities and a confidence."""

@@ -1,0 +1,1 @@
+"""Compares candidates without labels, and decides what to score next."""

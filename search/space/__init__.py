@@ -1,0 +1,1 @@
+"""The candidates: their axes, and the ways of proposing and drawing them."""

@@ -1,0 +1,1 @@
+"""The spec: its keys, its YAML file, presets, and the plan that it becomes."""

@@ -1,0 +1,132 @@
+"""A connection to the study database that checks its format and rides out an outage."""
+
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from promptsweep.search.errors import StorageError
+from promptsweep.search.values import digest
+from promptsweep.storage.database import outages, schema
+from promptsweep.storage.database.urls import engine_options, parse_url, shown, with_password
+
+if TYPE_CHECKING:
+    from optuna.storages import RDBStorage
+
+T = TypeVar("T")
+
+_SCHEMA_LOCK = 0x70726F6D7074  # any number that other programs are unlikely to lock
+
+
+class Database:
+    def __init__(self, storage: str | Path | None = None, *, create: bool = False) -> None:
+        self.url = parse_url(storage)
+        self.name = shown(self.url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        # Threads take turns on one connection. PostgreSQL allows only 100 by default.
+        self._turn = threading.RLock()
+        absent = StorageError(f"There is no study in {self.name}. Check --storage, or run a spec.")
+        if self.is_sqlite and not create and not Path(str(self.url.database)).exists():
+            raise absent
+        try:
+            self.engine = sql.create_engine(self.url, **engine_options(self.url))
+            version = self._version()
+            if version is None and create:
+                version = self._create()
+        except ImportError as error:
+            raise StorageError(
+                f"The driver for {self.name} is missing ({error.name or 'libpq'}). "
+                "Install promptsweep's `postgres` extra, and start the URL with postgresql://."
+            ) from None
+        except DBAPIError as error:
+            raise StorageError(
+                f"Cannot open {self.name}: {outages.reason(self.url, error)}\n"
+                "Check --storage, and that the folder exists or the server is running."
+            ) from None
+        if version is None:
+            raise absent
+        if version != schema.FORMAT_VERSION:
+            raise StorageError(f"{self.name} has format version {version}. Upgrade promptsweep.")
+
+    @property
+    def now(self) -> sql.ColumnElement[float]:
+        """The database's clock in seconds. The workers' own clocks may disagree."""
+        if self.is_sqlite:
+            return sql.literal_column("((julianday('now') - 2440587.5) * 86400.0)", sql.Double)
+        return sql.literal_column("date_part('epoch', statement_timestamp())", sql.Double)
+
+    def transact(self, work: Callable[[Connection], T]) -> T:
+        """Run ``work`` in a transaction. It may run twice, as a commit's reply can be lost."""
+        return self._run(self.engine, work)
+
+    def rows(self, query: sql.Executable) -> list[Any]:
+        return self._run(self._unwrapped, lambda connection: list(connection.execute(query)))
+
+    def change(self, statement: sql.Executable) -> int:
+        return self._run(self._unwrapped, lambda connection: connection.execute(statement).rowcount)
+
+    def patiently(self, work: Callable[[], T]) -> T:
+        return outages.patiently(self.url, work)
+
+    def optuna_storage(self, *, create: bool = False) -> "RDBStorage":
+        from optuna.storages import RDBStorage
+
+        # Optuna calls str.format on the URL.
+        url = with_password(self.url).replace("{", "{{").replace("}", "}}")
+        try:
+            return RDBStorage(url, engine_options(self.url), skip_table_creation=not create)
+        except RuntimeError as error:  # its tables are of another Optuna release
+            raise StorageError(f"Cannot use {self.name}: {error}") from None
+
+    @cached_property
+    def _unwrapped(self) -> sql.Engine:
+        """For single statements: one round trip, and no lock that a frozen worker could keep."""
+        if self.is_sqlite:
+            return self.engine
+        return self.engine.execution_options(isolation_level="AUTOCOMMIT")
+
+    def _run(self, engine: sql.Engine, work: Callable[[Connection], T]) -> T:
+        def attempt() -> T:
+            with self._turn, engine.begin() as connection:
+                return work(connection)
+
+        return self.patiently(attempt)
+
+    def _version(self) -> int | None:
+        with self.engine.connect() as connection:
+            if not sql.inspect(connection).has_table(schema.meta.name):
+                return None
+            version: int | None = connection.scalar(sql.select(schema.meta.c.format_version))
+            return version
+
+    def _create(self) -> int | None:
+        with self._schema_lock():
+            if self._version() is None:
+                self.optuna_storage(create=True).engine.dispose()
+                with self.engine.begin() as connection:
+                    schema.metadata.create_all(connection)
+                    connection.execute(schema.meta.insert().values([schema.FORMAT_VERSION]))
+        return self._version()
+
+    @contextmanager
+    def _schema_lock(self) -> Iterator[None]:
+        if self.is_sqlite:
+            from filelock import FileLock
+
+            path = Path(tempfile.gettempdir(), f"promptsweep-{digest(self.name)}.lock")
+            with FileLock(path):
+                yield
+            with suppress(OSError):  # the tables exist now, so the lock guards nothing
+                path.unlink()
+        else:
+            with self.engine.begin() as connection:
+                connection.execute(sql.text("SET LOCAL idle_in_transaction_session_timeout = 0"))
+                connection.execute(sql.select(sql.func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
+                yield
