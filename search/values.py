@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 Array = NDArray[np.float64]
+Vectors = NDArray[np.float32]
+Flags = NDArray[np.bool_]
 
 
 class Value(BaseModel):

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from promptsweep.search.models.settings import Dtype
-from promptsweep.search.values import Array
+from promptsweep.search.values import Array, Flags, Vectors
 
 Format = Literal["plain", "chat"]
 
@@ -41,7 +41,17 @@ class Completion(NamedTuple):
     finished: bool  # False when it ran into max_tokens
 
 
+class Answer(NamedTuple):
+    """All that a model tells about one request."""
+
+    log_p: Array  # [queries, labels], not normalised; a row of -inf is an abstention
+    bounded: Flags | None = None  # [queries, labels]: where log_p is only an upper bound
+    states: Vectors | None = None  # [queries, size]: hidden states, when asked for
+
+
 class Model(Protocol):
+    """Every back end follows this. The protocols below it are what else one may offer."""
+
     identity: str
     """Changes when the weights, precision or scoring method do. A study admits one identity."""
 
@@ -74,3 +84,33 @@ class Model(Protocol):
 
     def generate(self, requests: Sequence[Request], sampling: Sampling) -> list[list[Completion]]:
         """One sampled continuation of each plain-text context."""
+
+
+@runtime_checkable
+class Detailed(Protocol):
+    """A model that tells more than the scores, from the same pass."""
+
+    def answer(self, requests: Sequence[Request], states: bool = False) -> list[Answer]:
+        """As `score`. A model that has no hidden states leaves them out."""
+
+
+@runtime_checkable
+class Metered(Protocol):
+    """A model that is paid for by the request, so that an interrupted call is worth keeping."""
+
+    replies: dict[str, str]
+    """The server's replies during the call in hand, by a digest of the request.
+
+    A call uses those that are there in place of asking again, and clears them when it returns.
+    """
+
+
+@runtime_checkable
+class Fingerprinted(Protocol):
+    """A model that is known by its weights, at whatever precision and under whatever name."""
+
+    weights: str
+    """A hash of the weights and the tokenizer."""
+
+    revision: str | None
+    """The hub commit that it was loaded from."""

@@ -37,6 +37,7 @@ class Endpoint(Value):
 
 class ModelSettings(Value):
     name: str  # a hub name, a folder, or the model's name at the endpoint
+    revision: str | None = None  # of a hub model: a branch, a tag or a commit
     dtype: Dtype = "auto"
     endpoint: Endpoint | None = None
     backend: str | None = None  # `module:attr`: a Model class that takes these settings

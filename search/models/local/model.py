@@ -11,16 +11,17 @@ import numpy as np
 import torch
 
 from promptsweep.search.errors import CandidateError
-from promptsweep.search.models.base import Completion, Format, Request, Sampling
+from promptsweep.search.models.base import Answer, Completion, Format, Request, Sampling
 from promptsweep.search.models.local import loading
 from promptsweep.search.models.local.decoding import decode
 from promptsweep.search.models.local.encoding import Encoder
 from promptsweep.search.models.local.plain import PlainRunner
 from promptsweep.search.models.local.sampler import Sampler
 from promptsweep.search.models.local.startup import checked_runner, exact_length
+from promptsweep.search.models.local.states import States
 from promptsweep.search.models.local.tree import Question
 from promptsweep.search.models.settings import Dtype
-from promptsweep.search.values import Array
+from promptsweep.search.values import Array, Vectors
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -68,12 +69,28 @@ class LocalModel:
         return [[self.encoder.decode([token]) for token in label] for label in labels]
 
     def score(self, requests: Sequence[Request]) -> list[Array]:
+        return [answer.log_p for answer in self.answer(requests)]
+
+    def answer(self, requests: Sequence[Request], states: bool = False) -> list[Answer]:
         questions = [q for request in requests for q in self.encoder.questions(request)]
         runner = self.packed if self._is_fast(questions, 0) and self.packed else self.plain
-        flat = self._within_memory(lambda: runner.score(questions)) if questions else np.empty(0)
-        shapes = [(len(request.queries), len(request.labels)) for request in requests]
-        parts = np.split(flat, np.cumsum([rows * labels for rows, labels in shapes])[:-1])
-        return [part.reshape(shape) for part, shape in zip(parts, shapes)]
+
+        def run() -> tuple[Array, Vectors | None]:
+            if not states:
+                return runner.score(questions), None
+            found = States(runner.network)
+            with found.recording():
+                return runner.score(questions, found), found.vectors
+
+        flat, vectors = self._within_memory(run) if questions else (np.empty(0), None)
+        answers, row = [], 0
+        for request in requests:
+            shape = len(request.queries), len(request.labels)
+            log_p, flat = np.split(flat, [shape[0] * shape[1]])
+            own = None if vectors is None else vectors[row : row + shape[0]]
+            answers.append(Answer(log_p.reshape(shape), states=own))
+            row += shape[0]
+        return answers
 
     def generate(self, requests: Sequence[Request], sampling: Sampling) -> list[list[Completion]]:
         groups = [self.encoder.questions(request) for request in requests]

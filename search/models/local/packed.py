@@ -10,6 +10,7 @@ from torch import Tensor
 from promptsweep.search.models.local import attention
 from promptsweep.search.models.local.attention import Block, Lane, Pass
 from promptsweep.search.models.local.head import log_probabilities, read_exactly
+from promptsweep.search.models.local.states import States
 from promptsweep.search.models.local.tree import (
     Indices,
     Question,
@@ -36,11 +37,11 @@ class PackedRunner:
         mlps = [m for name, m in network.named_modules() if name.endswith(".mlp")]
         self._last_mlp = mlps[-1] if len(mlps) == self.layers else None
 
-    def score(self, questions: Sequence[Question]) -> Array:
+    def score(self, questions: Sequence[Question], states: States | None = None) -> Array:
         """The log-probability of every label of every question, in one flat array."""
         trunk = trunk_of(questions)
         tree = build_tree(questions, len(trunk))
-        values = torch.cat(list(self._walk(tree, self.lane(trunk))))
+        values = torch.cat(list(self._walk(tree, self.lane(trunk), states)))
         return np.bincount(tree.reads[:, 2], values.cpu().numpy()).astype(np.float64)
 
     def lane(self, trunk: Tokens) -> Lane:
@@ -95,7 +96,7 @@ class PackedRunner:
             ),
         ]
 
-    def _walk(self, tree: Tree, lane: Lane) -> Iterator[Tensor]:
+    def _walk(self, tree: Tree, lane: Lane, states: States | None = None) -> Iterator[Tensor]:
         """Yield the log-probabilities of the tree's reads, one forward call at a time."""
         size, trunk = len(tree.tokens), int(tree.positions[0])
         held = np.empty(0, dtype=np.int64)  # the nodes in the lane after the trunk
@@ -125,4 +126,6 @@ class PackedRunner:
             reads = tree.reads[slice(*np.searchsorted(tree.reads[:, 0], [start, stop]))]
             read, rows = np.unique(reads[:, 0] - start, return_inverse=True)
             logits = self.forward(tree.tokens[start:stop], tree.positions[start:stop], blocks, read)
+            if states:
+                states.add(tree.spans, start)
             yield log_probabilities(logits, self.tensor(rows), self.tensor(reads[:, 1]))

@@ -11,6 +11,7 @@ from transformers import GenerationConfig
 
 from promptsweep.search.models.local.head import log_probabilities, read_exactly
 from promptsweep.search.models.local.sampler import Sampler
+from promptsweep.search.models.local.states import States
 from promptsweep.search.models.local.tree import Question, Tokens, paths_of
 from promptsweep.search.values import Array
 
@@ -21,7 +22,7 @@ class PlainRunner:
         self.budget = budget
         self._trims = "logits_to_keep" in inspect.signature(network.forward).parameters
 
-    def score(self, questions: Sequence[Question]) -> Array:
+    def score(self, questions: Sequence[Question], states: States | None = None) -> Array:
         paths = paths_of(questions, 0)
         sequences = list(paths)
         totals = np.empty(sum(len(question.labels) for question in questions))
@@ -35,6 +36,9 @@ class PlainRunner:
             last = self._tensor(range(ids.shape[1])[-longest:])
             trim = {"logits_to_keep": last} if self._trims else {}
             logits = self.network(input_ids=ids, use_cache=False, **trim).logits[:, -longest:]
+            if states:
+                starts = {sequences[row]: i * ids.shape[1] for i, row in enumerate(batch)}
+                states.add([_span(question, starts) for question in questions])
             kept = logits.shape[1]
             rows = [(i + 1) * kept + j for i, _, label in labels for j in range(-len(label), 0)]
             values = log_probabilities(logits.flatten(0, 1), self._tensor(rows), tokens).cpu()
@@ -70,6 +74,12 @@ class PlainRunner:
 
     def _tensor(self, values: Sequence[Any]) -> Tensor:
         return torch.tensor(values, device=self.network.device)
+
+
+def _span(question: Question, starts: dict[Tokens, int]) -> range:
+    """Where the question's own tokens lie in a flattened batch, if its first label is in it."""
+    start = starts.get(question.context + question.labels[0][:-1])
+    return range(0) if start is None else range(start, start + len(question.context))[question.span]
 
 
 def _equal_lengths(sequences: Sequence[Tokens], budget: int) -> Iterator[list[int]]:

@@ -20,6 +20,11 @@ class Question(NamedTuple):
     def length(self) -> int:
         return len(self.context) + max(map(len, self.labels), default=0)
 
+    @property
+    def span(self) -> slice:
+        """The query's own tokens in the context: at least one."""
+        return slice(min(self.opening, len(self.context) - 1), len(self.context))
+
 
 @dataclass(frozen=True)
 class Tree:
@@ -29,6 +34,7 @@ class Tree:
     positions: Indices
     ends: Indices
     reads: Indices  # [n, 3] by node: the node, the next token, and the label it counts towards
+    spans: list[list[int]]  # for each question, its context's nodes after the opening
 
 
 def common_length(a: Tokens, b: Tokens) -> int:
@@ -70,6 +76,8 @@ def build_tree(questions: Sequence[Question], skip: int) -> Tree:
     ends = np.empty(sum(map(len, paths)), dtype=np.int64)
     branch: list[int] = []  # the nodes of the previous path
     previous: Tokens = ()
+    owners = [row for row, question in enumerate(questions) for _ in question.labels]
+    spans: list[list[int]] = [[] for _ in questions]
     for path in sorted(paths):
         shared = common_length(previous, path)
         ends[branch[shared:]] = len(tokens)
@@ -78,12 +86,20 @@ def build_tree(questions: Sequence[Question], skip: int) -> Tree:
         positions += range(skip + shared, skip + len(path))
         for number, label in paths[path]:
             reads += [(node, token, number) for node, token in zip(branch[-len(label) :], label)]
+            if not spans[row := owners[number]]:
+                spans[row] = branch[
+                    questions[row].span.start - skip : questions[row].span.stop - skip
+                ]
         previous = path
     ends[branch] = len(tokens)
-    return Tree(np.array(tokens), np.array(positions), ends[: len(tokens)], np.array(sorted(reads)))
+    return Tree(
+        np.array(tokens), np.array(positions), ends[: len(tokens)], np.array(sorted(reads)), spans
+    )
 
 
 def chain(tokens: Tokens) -> Tree:
     """The tree of one sequence from which nothing is read."""
     size = len(tokens)
-    return Tree(np.array(tokens), np.arange(size), np.full(size, size), np.empty((0, 3), np.int64))
+    return Tree(
+        np.array(tokens), np.arange(size), np.full(size, size), np.empty((0, 3), np.int64), []
+    )

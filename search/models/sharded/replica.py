@@ -10,7 +10,7 @@ import torch
 import torch.distributed as dist
 
 from promptsweep.search.errors import CandidateError, ModelError, PromptsweepError
-from promptsweep.search.models.base import Completion, Model, Request, Sampling
+from promptsweep.search.models.base import Answer, Completion, Model, Request, Sampling
 from promptsweep.search.models.settings import ModelSettings
 from promptsweep.search.models.sharded import Sharding
 from promptsweep.search.models.sharded.shard import Shard
@@ -73,6 +73,9 @@ class _Leader:
 
     def score(self, requests: Sequence[Request]) -> list[Array]:
         return list(self._replica.call("score", requests))
+
+    def answer(self, requests: Sequence[Request], states: bool = False) -> list[Answer]:
+        return list(self._replica.call("answer", requests, states))
 
     def generate(self, requests: Sequence[Request], sampling: Sampling) -> list[list[Completion]]:
         return list(self._replica.call("generate", requests, sampling))
