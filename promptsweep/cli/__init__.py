@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from promptsweep.cli import cluster, deploying, reporting, starting, sweeping
+from promptsweep.cli import cluster, deploying, init, reporting, starting, sweeping
 from promptsweep.search.errors import PromptsweepError
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
 )
 for command in (
     starting.demo,
-    starting.init,
+    init.init,
     starting.check,
     sweeping.run,
     sweeping.evaluate,
