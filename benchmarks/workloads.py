@@ -41,7 +41,7 @@ def workload(data: Path, task: str, count: int) -> tuple[Prompt, list[Fields]]:
     plan = make_plan(task_spec(data, task, **({"shots_per_class": 3} if task == "rte" else {})))
     folder = data / ("tickets" if task == "tickets" else f"paper/{task}")
     files = [DataFile(path=path) for path in sorted(folder.iterdir())]
-    found = [row for file in files for row in read_inputs(file, plan.settings.fields)]
+    found = [row for file in files for row in read_inputs(file, plan.settings.fields)[0]]
     rows = list({json.dumps(row): row for row in found if len(json.dumps(row)) < 1000}.values())
     random.Random(SEED).shuffle(rows)
     # Where the data runs out, rows come again behind a number, so that none can be skipped.

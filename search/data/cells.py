@@ -3,6 +3,7 @@
 import datetime
 import json
 import math
+import re
 import unicodedata
 from collections.abc import Mapping
 
@@ -10,6 +11,9 @@ import numpy as np
 
 # Pasted from web pages and invisible on screen, but not whitespace to str.strip.
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+# Numbers, and labels made of signs alone, cannot call anything.
+_FORMULA = re.compile(r"'*\s*+(?!([+-]+|[+-][\d.,]+([eE][+-]?\d+)?%?)\s*\Z)[=+\-@]")
 
 
 class Numeral(float):
@@ -59,6 +63,11 @@ def is_blank(value: object) -> bool:
     return not cell_text(value).strip()
 
 
+def is_formula(text: str) -> bool:
+    """Whether a spreadsheet would run it, but for any apostrophes that it starts with."""
+    return bool(_FORMULA.match(text))
+
+
 def to_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=cell_text)
 
@@ -71,8 +80,3 @@ def clean_text(text: str) -> str:
 def clean_name(text: str) -> str:
     """A column or class name without the differences that cannot be seen."""
     return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
-
-
-def label_key(label: str) -> str:
-    """Equal for labels that are probably one class typed twice: `Billing.` and `billing`."""
-    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")

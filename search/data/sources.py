@@ -82,6 +82,13 @@ def as_source(value: object, base: Path = Path()) -> Source:
     )
 
 
+def source_paths(source: object) -> list[Path]:
+    """The local files or folders that a source reads."""
+    if isinstance(source, HubData) and os.path.isdir(source.dataset):  # noqa: PTH112
+        return [Path(source.dataset)]
+    return [source.path] if isinstance(source, DataFile) else []
+
+
 def _locate(path: Path | str, base: Path) -> Path:
     return base / os.path.expanduser(path)  # noqa: PTH111 (Path.expanduser raises on `~$a.xlsx`)
 

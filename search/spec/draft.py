@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from promptsweep.search.data.readers import open_table, read_examples
+from promptsweep.search.data.readers import open_table, read_labelled
 from promptsweep.search.data.sources import DataFile
 from promptsweep.search.data.table import column_key, listing
 from promptsweep.search.errors import InputError
@@ -37,7 +37,7 @@ def inspect_examples(file: DataFile, fields: Sequence[str], label: str | None) -
         )
     if odd := [name for name in fields if name == "label" or set(name) & set("{}\n")]:
         raise InputError(f"A template cannot name the column {odd[0]!r}. Rename it in the file.")
-    counts = Counter(example.label for example in read_examples(file, fields, label))
+    counts = Counter(example.label for example in read_labelled(file, fields, label).examples)
     return Draft(fields, label, counts)
 
 

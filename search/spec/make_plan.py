@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from promptsweep.search.data.readers import read_examples, read_inputs
+from promptsweep.search.data import readers
 from promptsweep.search.errors import InputError
 from promptsweep.search.plan import Plan, random_stream
 from promptsweep.search.prompts.prompt import Example, Fields
@@ -25,14 +25,16 @@ Fitter = Callable[[Settings, Sequence[Example]], Callable[[Draw], bool]]
 def make_plan(spec: Spec, fitter: Fitter | None = None) -> Plan:
     """``fitter`` makes the window test for `fit_examples`; without it, every draw passes."""
     settings = Settings(**{key: getattr(spec, key) for key in Settings.model_fields})
-    examples = read_examples(spec.examples, spec.fields, spec.label_column, spec.encoding)
+    examples = readers.read_labelled(spec.examples, spec.fields, spec.label_column, spec.encoding)[
+        0
+    ]
     classes = _classes(settings, examples)
     fits = fitter(settings, examples) if fitter and spec.fit_examples else None
     draws, notes = draw_examples(examples, settings, fits)
     places = {row: place for place, row in enumerate(sorted(set().union(*draws)))}
-    unlabelled = []
+    unlabelled: list[Fields] = []
     if spec.unlabelled is not None:
-        unlabelled = read_inputs(spec.unlabelled, spec.fields, spec.encoding)
+        unlabelled, _ = readers.read_inputs(spec.unlabelled, spec.fields, spec.encoding)
     plan = Plan(
         settings=settings,
         task=spec.task or spec.name.split("/")[0],
@@ -80,7 +82,8 @@ def read_labelled(
     source: Any, plan: Plan, encoding: str | None = None, limit: int | None = None
 ) -> tuple[Example, ...]:
     """Evaluation or tuning rows, whose classes must be the study's."""
-    rows = read_examples(source, plan.settings.fields, plan.settings.label_column, encoding)
+    fields, label = plan.settings.fields, plan.settings.label_column
+    rows = readers.read_labelled(source, fields, label, encoding, plan.classes).examples
     if limit:  # the same rows for every seed, as in the paper
         rows = [rows[i] for i in sorted(random_stream(0, "eval").permutation(len(rows))[:limit])]
     where = getattr(source, "path", "The labelled data")

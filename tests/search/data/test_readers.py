@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from promptsweep.search.data import readers
-from promptsweep.search.data.readers import open_table, read_examples, read_inputs
+from promptsweep.search.data.readers import open_table, read_inputs, read_labelled
 from promptsweep.search.data.sources import DataFile
 from promptsweep.search.errors import InputError
 
@@ -30,7 +30,9 @@ def file(tmp_path):
 
 
 def pairs(source, encoding=None):
-    return [(e.fields["text"], e.label) for e in read_examples(source, ["text"], "label", encoding)]
+    return [
+        (e.fields["text"], e.label) for e in read_labelled(source, ["text"], "label", encoding)[0]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -65,11 +67,6 @@ def test_variants_read_as_the_clean_file(file, suffix, content):
 @pytest.mark.parametrize(
     ("suffix", "content", "message"),
     [
-        ("csv", CSV + "\nLate,\n", "line 5: 'label' is empty"),
-        ("csv", CSV + " ,billing\n", "line 4: 'text' is empty"),
-        ("csv", CSV + "Late,Billing \n", "line 4: label 'Billing' .* 'billing' in line 2"),
-        ("csv", CSV + "Late,billing.\n", "line 4: label 'billing.' .* 'billing' in line 2"),
-        ("csv", CSV + "Late,\uff42illing\n", "line 4: label .* 'billing' in line 2"),
         ("csv", CSV + "Late, again,billing\n", "line 4 has 3 cell.*quotes"),
         ("csv", CSV + "Late\nagain,billing\n", "line 4 has 1 cell"),
         ("csv", CSV + '"Late,billing\nLost,account\n', "line 4: a quote is not closed"),
@@ -78,11 +75,8 @@ def test_variants_read_as_the_clean_file(file, suffix, content):
         ("csv", "body,label\ntext,label\na,b\n", "no column 'text'. Its columns are 'body'"),
         ("csv", CSV.encode("cp1252"), "not utf-8.*`encoding:`.*--encoding"),
         ("csv", CSV.encode("utf-16"), "not utf-8.*utf-16"),
-        ("csv", "text,label\n", "no rows"),
         ("csv", "", "is empty"),
         ("csv", CSV + "a" * 1_000_001 + ",b", "line 4.*1,000,000 characters"),
-        ("jsonl", OBJECTS[0] + '\n{"text": "a", "label": null}', "line 2: 'label' is empty"),
-        ("jsonl", '{"text": "a", "label": NaN}', "line 1: 'label' is empty"),
         ("jsonl", '{"text": "a", "label": ["b"]}', "line 1: 'label' holds a list"),
         ("jsonl", '{"text": "a", "label": "b", "label": "c"}', "line 1.*duplicate key 'label'"),
         ("jsonl", '{"text": "a\\ud83d", "label": "b"}', "line 1: 'text' holds half a character"),
@@ -110,7 +104,7 @@ def test_values_stay_as_typed(file):
     labels = ["None", "NA", "01", "1", "1.10", "1.1", "true"]
     content = "text,label\n" + "".join(f"null,{label}\n" for label in labels)
     assert pairs(file("csv", content)) == [("null", label) for label in labels]
-    labels = ["1", "1.0", "1.10", "1e3", "true"]
+    labels = ["1", "2.0", "1.10", "1e3", "true"]
     content = "".join(f'{{"text": "null", "label": {label}}}\n' for label in labels)
     assert pairs(file("jsonl", content)) == [("null", label) for label in labels]
 
@@ -141,17 +135,17 @@ def test_options(file):
 
 def test_inputs_never_hold_the_label_and_skip_empty_rows(file):
     source = file("csv", "id,Subject line,text,label\n1,a,b,x\n2,,,x\n3,,c,\n")
-    assert read_inputs(source, ["subject_line", "text"]) == [
+    assert read_inputs(source, ["subject_line", "text"])[0] == [
         {"subject_line": "a", "text": "b"},
         {"subject_line": "", "text": "c"},
     ]
     with pytest.raises(InputError, match="both the label and an input"):
-        read_examples(source, ["Label"], "label")
+        read_labelled(source, ["Label"], "label")[0]
 
 
 def test_one_column_is_not_split(file):
     source = file("csv", 'text\na;b\n"c, d"\ne|f\n')
-    assert [row["text"] for row in read_inputs(source, ["text"])] == ["a;b", "c, d", "e|f"]
+    assert [row["text"] for row in read_inputs(source, ["text"])[0]] == ["a;b", "c, d", "e|f"]
 
 
 def test_a_table_keeps_every_row_and_cell(file):

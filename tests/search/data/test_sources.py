@@ -6,13 +6,13 @@ import datasets
 import pandas as pd
 import pytest
 
-from promptsweep.search.data.readers import open_table, read_examples
+from promptsweep.search.data.readers import open_table, read_labelled
 from promptsweep.search.data.sources import DataFile, as_source
 from promptsweep.search.errors import InputError
 
 
 def pairs(value, base=Path()):
-    examples = read_examples(as_source(value, base), ["text"], "label")
+    examples = read_labelled(as_source(value, base), ["text"], "label")[0]
     return [(example.fields["text"], example.label) for example in examples]
 
 
@@ -39,8 +39,6 @@ def test_paths_start_at_the_base(tmp_path):
         (datasets.DatasetDict(), "several splits"),
         ("missing.csv", "missing.csv: No such file"),
         ([], "is empty"),
-        ([{"text": "a", "label": pd.NA}], "row 1: 'label' is empty"),
-        (pd.DataFrame({"text": ["a", "b"], "label": [1, None]}), "row 2: 'label' is empty"),
     ],
 )
 def test_refusals(value, message):
@@ -62,8 +60,7 @@ def test_a_named_index_is_a_column():
 def test_class_ids_become_names():
     data = classified(text=["a", "b", "c"], label=[0, 1, -1])
     assert pairs(data.select([1, 0])) == [("b", "pos"), ("a", "neg")]
-    with pytest.raises(InputError, match="row 3: 'label' is empty"):
-        pairs(data)
+    assert read_labelled(data, ["text"], "label").unlabelled == [{"text": "c"}]
 
 
 def test_a_hub_data_set(tmp_path, monkeypatch):

@@ -3,7 +3,7 @@ import datetime
 import openpyxl
 import pytest
 
-from promptsweep.search.data.readers import open_table, read_examples
+from promptsweep.search.data.readers import open_table, read_labelled
 from promptsweep.search.data.sources import DataFile
 from promptsweep.search.errors import InputError
 
@@ -26,7 +26,7 @@ def book(tmp_path):
 
 
 def labels(path, **options):
-    return [e.label for e in read_examples(DataFile(path=path, **options), ["text"], "label")]
+    return [e.label for e in read_labelled(DataFile(path=path, **options), ["text"], "label")[0]]
 
 
 def test_cells_read_as_typed(book):
@@ -39,8 +39,8 @@ def test_rows_are_numbered_as_excel_shows_them(book):
     rows = [[], [], ["Tickets"], ["Text", "Label"], [], ["a", "#N/A"], ["b", "x"], ["c", "y"]]
     path = book(Data=[[None, *row] for row in rows])
     assert open_table(DataFile(path=path)).columns == ["Text", "Label"]
-    with pytest.raises(InputError, match=r"data.xlsx, sheet 'Data', row 6: 'label' is empty"):
-        labels(path)
+    assert [row.number for row in open_table(DataFile(path=path))] == [6, 7, 8]
+    assert labels(path) == ["x", "y"]
 
 
 def test_the_sheet_with_the_columns_is_found(book):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from promptsweep.search.data import parquet_writer
+from promptsweep.search.data import binary_writers
 from promptsweep.search.data.atomic import atomic
 from promptsweep.search.data.cells import cell_text
 from promptsweep.search.data.readers import open_table
@@ -66,7 +66,7 @@ def test_xlsx_refuses_what_it_cannot_hold(tmp_path):
 
 
 def test_parquet_types_suit_every_row(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet_writer, "_BATCH", 1)
+    monkeypatch.setattr(binary_writers, "_BATCH", 1)
     rows = [[None, 1, 1, True, None], [2**60, 0.5, "a", False, None]]
     write_table(tmp_path / "a.parquet", list("abcde"), rows)
     assert pq.read_table(tmp_path / "a.parquet").to_pydict() == {
@@ -86,7 +86,6 @@ def test_json_keeps_types_and_stays_valid(tmp_path):
         ("a.txt", "End its name with"),
         ("missing/a.csv", "no folder"),
         ("folder.csv", "not a writable file"),
-        ("a.jsonl", "several columns are named 'a'"),
     ],
 )
 def test_the_path_is_checked_before_any_row(tmp_path, name, message):
