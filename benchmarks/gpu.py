@@ -13,7 +13,6 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from benchmarks.peers import FullPass, time_peer
 from benchmarks.scoring import best_cached, matrix_rate, useful_flops
 from promptsweep.search.models.base import Request
-from promptsweep.search.models.local.loading import with_precise_head
 from promptsweep.search.models.local.model import LocalModel
 from promptsweep.search.predictions import probabilities
 
@@ -55,7 +54,7 @@ def main() -> None:
         with torch.device(args.device):
             config = AutoConfig.for_model(kind, **sizes)
             network = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).eval()
-        model = LocalModel(with_precise_head(network), tokenizer)
+        model = LocalModel.adopt(network, tokenizer)
         model.score(requests[: model.batch])  # warm-up
         start = time.perf_counter()
         starts = range(0, len(requests), model.batch)

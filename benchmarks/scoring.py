@@ -17,6 +17,7 @@ from promptsweep.search.models.base import Request
 from promptsweep.search.models.local.kernels import PackedLinear
 from promptsweep.search.models.local.model import LocalModel
 from promptsweep.search.models.local.tree import build_tree
+from promptsweep.search.models.settings import ModelSettings
 from promptsweep.search.predictions import probabilities
 from promptsweep.search.prompts.prompt import Fields, Prompt
 from promptsweep.search.prompts.scoring import score_prompts
@@ -91,7 +92,10 @@ def measure(
     sizes: Sequence[int],
     llama: tuple[Path, Path] | None,
 ) -> Iterator[dict[str, Any]]:
-    model, network = LocalModel.load(name, dtype, "cpu"), stock_network(name, dtype)  # type: ignore[arg-type]
+    model, network = (
+        LocalModel.load(ModelSettings(name=name, dtype=dtype), "cpu"),
+        stock_network(name, dtype),
+    )
     tokenizer, rate = model.encoder.tokenizer, matrix_rate(dtype)
     with contextlib.ExitStack() as stack:
         peers: dict[str, Peer] = {

@@ -16,6 +16,7 @@ from benchmarks.peers import FullPass, time_peer
 from benchmarks.scoring import BATCHES, best_cached, stock_network
 from benchmarks.workloads import task_spec
 from promptsweep.search.models.local.model import LocalModel
+from promptsweep.search.models.settings import ModelSettings
 from promptsweep.search.probes.generation import generate_probes
 from promptsweep.search.prompts.template import parse_template
 from promptsweep.search.space.axes import first_candidate, orderings
@@ -25,7 +26,10 @@ from promptsweep.search.spec.make_plan import make_plan
 def measure_sweeps(
     data: Path, name: str, dtype: str, tasks: Sequence[str]
 ) -> Iterator[dict[str, Any]]:
-    model, network = LocalModel.load(name, dtype, "cpu"), stock_network(name, dtype)  # type: ignore[arg-type]
+    model, network = (
+        LocalModel.load(ModelSettings(name=name, dtype=dtype), "cpu"),
+        stock_network(name, dtype),
+    )
     tokenizer = model.encoder.tokenizer
     for number, task in enumerate([tasks[0], *tasks]):
         # The first, small sweep pays for the imports.
@@ -54,7 +58,10 @@ def measure_sweeps(
 def measure_generation(
     data: Path, name: str, dtype: str, tasks: Sequence[str]
 ) -> Iterator[dict[str, Any]]:
-    model, network = LocalModel.load(name, dtype, "cpu"), stock_network(name, dtype)  # type: ignore[arg-type]
+    model, network = (
+        LocalModel.load(ModelSettings(name=name, dtype=dtype), "cpu"),
+        stock_network(name, dtype),
+    )
     for task in tasks:
         row: dict[str, Any] = {"model": name.split("/")[1], "dtype": dtype, "task": task}
         for key, keys in {"default": {}, "paper settings": {"generation": "paper"}}.items():

@@ -12,6 +12,7 @@ import numpy as np
 import promptsweep as ps
 from benchmarks.workloads import GPT2, task_spec
 from promptsweep.search.models.local.model import LocalModel
+from promptsweep.search.models.settings import ModelSettings
 from promptsweep.search.selection.schedule import Entry, next_step
 from promptsweep.search.space.axes import own_label_words
 from promptsweep.search.spec.make_plan import make_plan
@@ -102,7 +103,7 @@ class Bench:
         """Whether bfloat16 picks as well as float32."""
         found, picks = {}, []
         for dtype in ("float32", "bfloat16"):
-            self.model = LocalModel.load(GPT2, dtype)
+            self.model = LocalModel.load(ModelSettings(name=GPT2, dtype=dtype))
             results = self.sweep(dtype, dtype=dtype)
             found[dtype] = self.accuracy(results, results.top_trials(4))
             picks.append({results.prompt(trial).digest for trial in results.top_trials(4)})
@@ -163,7 +164,7 @@ def main() -> None:
     )
     parser.add_argument("tasks", nargs="+")
     args = parser.parse_args()
-    model = LocalModel.load(GPT2)
+    model = LocalModel.load(ModelSettings(name=GPT2))
     for task in args.tasks:
         print(
             args.part,

@@ -26,7 +26,7 @@ def load_model(settings: ModelSettings, device: str | None = None) -> Model:
         return EndpointModel(settings)
     from promptsweep.search.models.local.model import LocalModel
 
-    return LocalModel.load(settings.name, settings.dtype, device)
+    return LocalModel.load(settings, device)
 
 
 def adopt_model(model: Any, tokenizer: Any = None) -> Model:
@@ -36,13 +36,9 @@ def adopt_model(model: Any, tokenizer: Any = None) -> Model:
         return ready
     if not hasattr(model, "get_output_embeddings"):
         raise InputError("`model=` takes a loaded transformers model. A name goes in the spec.")
-    from promptsweep.search.models.local import loading
     from promptsweep.search.models.local.model import LocalModel
 
-    if tokenizer is None and not model.name_or_path:
-        raise InputError("This model was not loaded by name, so pass `tokenizer=` with it.")
-    tokenizer = tokenizer or loading.load_tokenizer(model.name_or_path)[0]
-    return LocalModel(loading.with_precise_head(model), tokenizer)
+    return LocalModel.adopt(model, tokenizer)
 
 
 class ModelCache:

@@ -29,7 +29,7 @@ class Placement:
         import torch
 
         if not torch.cuda.is_available():
-            return "cpu"
+            return "mps" if torch.backends.mps.is_available() else "cpu"
         # A scheduler may show each process only its own GPU.
         index = self.local_rank % torch.cuda.device_count()
         torch.cuda.set_device(index)

@@ -26,7 +26,7 @@ def run_replica(
     place: Placement, shards: int, sharding: Sharding, work: Callable[[Loader], None]
 ) -> bool:
     """Call ``work`` if this rank leads its replica, and say whether it does."""
-    device = torch.device(place.device())
+    device = torch.device(place.device().replace("mps", "cpu"))  # MPS has no collectives
     _form_group(place, shards, device)
     start_deepspeed(device)
     replica = Replica(device, sharding)

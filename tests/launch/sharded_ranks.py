@@ -28,7 +28,7 @@ def answers(model):
         refusal = str(error)
     requests = [Request(OPENING * n, QUERIES, LABELS, "\n\n") for n in (1, 8, 1)]
     return {
-        "identity": model.identity,
+        "identity": (model.identity, model.weights, model.revision),
         "refusal": refusal,
         "scores": [model.score([request])[0] for request in requests],
         "texts": model.generate(

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import promptsweep as ps
+from promptsweep.search.models.settings import ModelSettings
 from promptsweep.storage.database.schema import tasks, workers
 from promptsweep.storage.queue.presence import live_workers
 from promptsweep.storage.studies import PROBES
@@ -50,7 +51,8 @@ def test_two_ranks_score_and_generate_as_the_whole_model_does(start, tmp_path):
     for rank in [start(*command, RANK=n, LOCAL_RANK=n, **env) for n in range(2)]:
         ended(rank)
     for case, found in pickle.loads((tmp_path / "found").read_bytes()).items():
-        whole = LocalModel.load(*case.split(","), "cpu")
+        name, dtype = case.split(",")
+        whole = LocalModel.load(ModelSettings(name=name, dtype=dtype), "cpu")
         expected, exact = answers(whole), whole.dtype == "float32"
         assert (found["sharding"], found["fast"]) == (cases.pop(case), True)
         assert (found["identity"], found["refusal"]) == (expected["identity"], expected["refusal"])

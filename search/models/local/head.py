@@ -4,8 +4,12 @@ GPT-2's logits lie near -100, where bfloat16 steps by 0.5. So the vocabulary's m
 out of the 16-bit product and added back in float32, and label tokens are computed in float32.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+
+from promptsweep.search.models.local.kernels import sharing_weights
 
 
 class PreciseHead(nn.Module):
@@ -13,6 +17,7 @@ class PreciseHead(nn.Module):
         super().__init__()
         self.weight = weight.detach().to(like.device)
         self.bias = None if bias is None else bias.detach().to(like.device)
+        self.dtype = like.dtype
         self.mean = self.weight.mean(0, dtype=torch.float32)
         self.centred = nn.Linear(weight.shape[1], weight.shape[0], bias=False, device="meta")
         centred = torch.empty_like(self.weight, dtype=like.dtype)
@@ -23,9 +28,21 @@ class PreciseHead(nn.Module):
 
     def forward(self, hidden: Tensor) -> Tensor:
         precise = hidden.float()
-        logits: Tensor = self.centred(hidden).float().add_((precise @ self.mean)[..., None])
+        # Mamba hands over its input in the precision of `weight`, which may be the higher one.
+        logits: Tensor = self.centred(hidden.to(self.dtype)).float()
+        logits.add_((precise @ self.mean)[..., None])
         logits[..., self.exact] = precise @ self.weight[self.exact].float().T
         return logits if self.bias is None else logits.add_(self.bias)
+
+
+def with_precise_head(network: Any, weight: Tensor | None = None) -> Any:
+    """A copy of ``network`` for inference. It shares the weights and leaves the original alone."""
+    network = sharing_weights(network).eval()
+    head = network.get_output_embeddings()
+    if type(head) is nn.Linear and head.weight.dtype != torch.float32:
+        precise = PreciseHead(head.weight if weight is None else weight, head.bias, head.weight)
+        network.set_output_embeddings(precise)
+    return network
 
 
 def read_exactly(head: nn.Module | None, tokens: Tensor) -> None:

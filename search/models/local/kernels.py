@@ -12,6 +12,8 @@ import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
+from promptsweep.search.models.local.hardware import has_precision
+
 Network = TypeVar("Network", bound=nn.Module)
 
 # An activation's class -> oneDNN's name and algorithm for it.
@@ -64,11 +66,6 @@ class LeanRMSNorm(nn.Module):
         return outputs
 
 
-def has_fast_bfloat16() -> bool:
-    """Whether this CPU multiplies bfloat16 in hardware."""
-    return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
-
-
 def sharing_weights(network: Network) -> Network:
     """A copy whose layers can be replaced without touching the original or doubling memory."""
     tensors = itertools.chain(network.parameters(), network.buffers())
@@ -106,4 +103,5 @@ def _faster(layer: Any) -> nn.Module:
 def _can_pack(weight: Tensor) -> bool:
     if weight.device.type != "cpu" or not torch.backends.mkldnn.is_available():
         return False
-    return weight.dtype == torch.float32 or (weight.dtype == torch.bfloat16 and has_fast_bfloat16())
+    fast_bfloat16 = weight.dtype == torch.bfloat16 and has_precision("bfloat16", weight.device)
+    return weight.dtype == torch.float32 or fast_bfloat16

@@ -1,20 +1,91 @@
-"""Loads a tokenizer and a network, on the right device and in the right precision."""
+"""Finds a model by its name, and tells what can be known of it without loading its weights."""
 
-import ctypes
-import os
-import platform
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from huggingface_hub.errors import GatedRepoError, RevisionNotFoundError
+from transformers import AutoConfig, AutoTokenizer
 from transformers.utils import logging
+from transformers.utils.hub import cached_file, resolve_revision
 
 from promptsweep.search.errors import ModelError
-from promptsweep.search.models.local.head import PreciseHead
-from promptsweep.search.models.local.kernels import has_fast_bfloat16, sharing_weights
+from promptsweep.search.models.local.hardware import choose_device, has_precision
 from promptsweep.search.models.settings import Dtype
+
+_QUANTIZED_EXTRA = ("accelerate", "bitsandbytes", "compressed-tensors")
+
+
+class Source(NamedTuple):
+    """Where a model's files are."""
+
+    name: str
+    commit: str | None  # None for a folder
+    base: "Source | None" = None  # the model under a LoRA adapter
+
+    def read(self, auto_class: Any, **options: Any) -> Any:
+        """``from_pretrained``, which never runs code that comes with the model."""
+        with loading(self.name):
+            return auto_class.from_pretrained(
+                self.name, revision=self.commit, trust_remote_code=False, **options
+            )
+
+    def file(self, name: str) -> str | None:
+        with loading(self.name):
+            return cached_file(
+                self.name, name, revision=self.commit, _raise_exceptions_for_missing_entries=False
+            )
+
+    def config(self) -> Any:
+        return (self.base or self).read(AutoConfig)
+
+    def tokenizer(self) -> Any:
+        own = self if not self.base or self.file("tokenizer_config.json") else self.base
+        return own.read(AutoTokenizer, config=self.config())
+
+
+def locate(name: str, revision: str | None = None) -> Source:
+    """The revision is resolved once, so that every file comes from the same commit."""
+    if Path(name).is_dir():
+        source = Source(name, None)
+    else:
+        source = Source(name, getattr(resolve_revision(name, revision), "resolved", revision))
+    adapter = source.file("adapter_config.json")
+    if not adapter:
+        return source
+    if not find_spec("peft"):
+        raise ModelError(
+            f"The model {name!r} is a LoRA adapter. Install promptsweep's `lora` extra."
+        )
+    if source.file("config.json"):  # saved beside its base model; transformers loads both
+        return source
+    settings = json.loads(Path(adapter).read_text(encoding="utf-8"))
+    base = settings.get("base_model_name_or_path")
+    if not base or base == name:
+        raise ModelError(
+            f"The adapter {name!r} has no base. Set base_model_name_or_path in {adapter}."
+        )
+    return source._replace(base=locate(base, settings.get("revision")))
+
+
+def load_tokenizer(name: str, revision: str | None = None) -> tuple[Any, Any]:
+    """The tokenizer and the configuration, without the weights."""
+    source = locate(name, revision)
+    return source.tokenizer(), source.config()
+
+
+def window_of(config: Any) -> int | None:
+    config = config.get_text_config()
+    return getattr(config, "max_position_embeddings", None) or getattr(config, "max_seq_len", None)
+
+
+def runnable_dtype(dtype: Dtype, device: str | torch.device | None = None) -> Dtype:
+    """``dtype``, or float32 where the hardware lacks it: emulation can be 60 times slower."""
+    return dtype if has_precision(dtype, choose_device(device)) else "float32"
 
 
 @contextmanager
@@ -25,74 +96,28 @@ def loading(name: str) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, ImportError) as error:
+        reason = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise ModelError(
-            f"Cannot load the model {name!r}: {str(error).strip().splitlines()[0]}\n"
-            "`model` must be the hub name or the folder of a causal language model."
+            f"Cannot load the model {name!r}: {reason}\n{_fix(name, error)}"
         ) from error
     finally:
         if bars:
             logging.enable_progress_bar()
 
 
-def load_tokenizer(name: str) -> tuple[Any, Any]:
-    """The tokenizer and the configuration, without the weights."""
-    with loading(name):
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-        return AutoTokenizer.from_pretrained(name, config=config, trust_remote_code=False), config
+def _fix(name: str, error: Exception) -> str:
+    causes = (error, error.__cause__)
+    if any(isinstance(cause, GatedRepoError) for cause in causes):
+        from huggingface_hub import get_token
 
-
-def window_of(config: Any) -> int | None:
-    config = config.get_text_config()
-    return getattr(config, "max_position_embeddings", None) or getattr(config, "max_seq_len", None)
-
-
-def resolve_dtype(dtype: Dtype, config: Any, device: torch.device) -> torch.dtype:
-    """`auto` never goes below the saved precision, except for GPT-2, whose picks were checked."""
-    if dtype != "auto":
-        return {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}[
-            dtype
-        ]
-    if device.type == "cuda":
-        if config.dtype == torch.float16:
-            return torch.float16
-        fast = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        fast = device.type == "cpu" and has_fast_bfloat16()
-    safe = config.dtype == torch.bfloat16 or config.model_type == "gpt2"
-    return torch.bfloat16 if fast and safe else torch.float32
-
-
-def load_network(name: str, config: Any, dtype: torch.dtype, device: torch.device) -> Any:
-    # Weights saved in float32 are lowered here, after the output layer has kept its own.
-    saved = torch.float32 if config.dtype in (None, torch.float32) else dtype
-    with loading(name):
-        network = AutoModelForCausalLM.from_pretrained(name, dtype=saved, trust_remote_code=False)
-    head = network.get_output_embeddings()
-    original = head.weight.detach()
-    if saved != dtype:
-        for parameter in network.parameters():
-            parameter.data = parameter.data.to(dtype)
-    return with_precise_head(network.to(device), original)
-
-
-def with_precise_head(network: Any, weight: torch.Tensor | None = None) -> Any:
-    """A copy of ``network`` for inference. It shares the weights and leaves the original alone."""
-    network = sharing_weights(network).eval()
-    head = network.get_output_embeddings()
-    if type(head) is torch.nn.Linear and head.weight.dtype != torch.float32:
-        precise = PreciseHead(head.weight if weight is None else weight, head.bias, head.weight)
-        network.set_output_embeddings(precise)
-    return network
-
-
-def steady_memory() -> None:
-    """Process-wide settings under which memory neither creeps up nor churns."""
-    # oneDNN keeps a kernel for every shape it meets. A pass needs a few dozen, and packed passes
-    # seldom repeat a shape, so the default of 1,024 only piles up hundreds of megabytes.
-    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "64")
-    # glibc would return each large activation to the kernel, only to fault it in again.
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(-1, 256 << 20)  # M_TRIM_THRESHOLD
-        mallopt(-3, 32 << 20)  # M_MMAP_THRESHOLD, at its maximum
+        accept = f"accept its terms at https://huggingface.co/{name}"
+        if get_token():
+            return f"The model is gated, and your token has no access to it: {accept}."
+        return f"The model is gated: {accept}, then run `hf auth login` or set HF_TOKEN."
+    if any(isinstance(cause, RevisionNotFoundError) for cause in causes):
+        return "`revision` must be one of the model's branches, tags or commits."
+    if any(package in str(error).lower() for package in _QUANTIZED_EXTRA):
+        return "Install promptsweep's `quantized` extra."
+    if isinstance(error, ImportError):
+        return "Install the package that it needs, or serve the model and use `endpoint`."
+    return "`model` must be the hub name or the folder of a causal language model."

@@ -1,8 +1,8 @@
 """A Hugging Face causal model behind the `Model` interface."""
 
-import hashlib
 import itertools
 import logging
+import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
@@ -10,9 +10,10 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import torch
 
-from promptsweep.search.errors import CandidateError
+from promptsweep.search.errors import CandidateError, InputError
 from promptsweep.search.models.base import Answer, Completion, Format, Request, Sampling
-from promptsweep.search.models.local import loading
+from promptsweep.search.models.local import hardware, loading
+from promptsweep.search.models.local.checkpoint import Checkpoint, adopt_checkpoint, load_checkpoint
 from promptsweep.search.models.local.decoding import decode
 from promptsweep.search.models.local.encoding import Encoder
 from promptsweep.search.models.local.plain import PlainRunner
@@ -20,7 +21,7 @@ from promptsweep.search.models.local.sampler import Sampler
 from promptsweep.search.models.local.startup import checked_runner, exact_length
 from promptsweep.search.models.local.states import States
 from promptsweep.search.models.local.tree import Question
-from promptsweep.search.models.settings import Dtype
+from promptsweep.search.models.settings import Dtype, ModelSettings
 from promptsweep.search.values import Array, Vectors
 
 logger = logging.getLogger(__name__)
@@ -28,19 +29,20 @@ T = TypeVar("T")
 
 
 class LocalModel:
-    def __init__(self, network: Any, tokenizer: Any, *, tune: bool = True) -> None:
+    def __init__(self, checkpoint: Checkpoint, *, tune: bool = True) -> None:
         """``tune=False`` keeps the network's own layers, as a sharded one requires."""
+        network, tokenizer, self.identity, self.weights, self.revision = checkpoint
         self.encoder = Encoder(tokenizer)
         self.window = loading.window_of(network.config)
         self.dtype = cast(Dtype, str(network.dtype).removeprefix("torch."))
-        self.identity = identity_of(network)
         self.formats: tuple[Format, ...] = (
             ("plain", "chat") if tokenizer.chat_template else ("plain",)
         )
         self.batch = 4 if network.device.type == "cuda" else 1
         self.usage: Counter[str] = Counter()
-        loading.steady_memory()
-        self.plain = PlainRunner(network, _token_budget(network))
+        self._turn = threading.Lock()  # a pass changes the network's hooks and cached openings
+        hardware.steady_memory()
+        self.plain = PlainRunner(network, hardware.token_budget(network))
         with torch.inference_mode():
             self.packed = checked_runner(self.plain, tune)
         self._exact_length = exact_length(self.packed) if self.packed else 0
@@ -50,13 +52,17 @@ class LocalModel:
             logger.warning("This architecture cannot share prefixes; using plain forward passes.")
 
     @classmethod
-    def load(cls, name: str, dtype: Dtype = "auto", device: str | None = None) -> "LocalModel":
-        place = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        tokenizer, config = loading.load_tokenizer(name)
-        network = loading.load_network(
-            name, config, loading.resolve_dtype(dtype, config, place), place
-        )
-        return cls(network, tokenizer)
+    def load(cls, settings: ModelSettings, device: str | None = None) -> "LocalModel":
+        source = loading.locate(settings.name, settings.revision)
+        return cls(load_checkpoint(source, settings.dtype, hardware.choose_device(device)))
+
+    @classmethod
+    def adopt(cls, network: Any, tokenizer: Any = None) -> "LocalModel":
+        """A transformers model that is already loaded. It is left unchanged."""
+        if tokenizer is None and not network.name_or_path:
+            raise InputError("This model was not loaded by name, so pass `tokenizer=` with it.")
+        tokenizer = tokenizer or loading.locate(network.name_or_path).tokenizer()
+        return cls(adopt_checkpoint(network, tokenizer))
 
     def quote(self, text: str) -> str:
         return self.encoder.quote(text)
@@ -118,42 +124,26 @@ class LocalModel:
 
     def _within_memory(self, work: Callable[[], T]) -> T:
         """Run ``work``, halving the token budget for as long as it runs out of memory."""
-        while True:
-            try:
-                with self._without_gradients():
-                    return work()
-            except (RuntimeError, MemoryError) as error:
-                exhausted = isinstance(error, torch.OutOfMemoryError | MemoryError)
-                if not (exhausted or "can't allocate" in str(error)) or not self._may_shrink():
-                    raise
-            self.plain.budget //= 2
-            if self.packed:
-                self.packed.budget = self.plain.budget
-                self.packed.trunks.clear()
-            torch.cuda.empty_cache()
-            logger.warning("Out of memory; going on with %d tokens at a time.", self.plain.budget)
+        with self._turn:
+            while True:
+                try:
+                    with self._without_gradients():
+                        return work()
+                except (RuntimeError, MemoryError) as error:
+                    exhausted = isinstance(error, torch.OutOfMemoryError | MemoryError)
+                    if not (exhausted or "can't allocate" in str(error)) or not self._may_shrink():
+                        raise
+                self.plain.budget //= 2
+                if self.packed:
+                    self.packed.budget = self.plain.budget
+                    self.packed.trunks.clear()
+                torch.cuda.empty_cache()
+                logger.warning(
+                    "Out of memory; going on with %d tokens at a time.", self.plain.budget
+                )
 
     def _may_shrink(self) -> bool:
         return self.plain.budget > 16
 
     def _without_gradients(self) -> Any:
         return torch.inference_mode()
-
-
-def _token_budget(network: Any) -> int:
-    if network.device.type != "cuda":
-        return 1024  # larger passes fall out of the processor's cache
-    config = network.config.get_text_config()
-    # Activations, and float32 logits for the worst case in which every position is read.
-    per_token = 64 * config.hidden_size + 8 * config.vocab_size
-    free, _ = torch.cuda.mem_get_info(network.device)
-    return int(2 ** np.clip(np.log2(0.6 * free / per_token), 8, 15).astype(int))
-
-
-def identity_of(network: Any) -> str:
-    """Its precision and a hash of a few values of every weight, which any fine-tuning changes."""
-    hashed = hashlib.sha256()
-    for weight in network.parameters():
-        sample = weight.detach().flatten()[:: max(1, weight.numel() // 61)]
-        hashed.update(sample.float().cpu().numpy().tobytes())
-    return f"{str(network.dtype).removeprefix('torch.')} weights {hashed.hexdigest()[:12]}"

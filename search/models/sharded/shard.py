@@ -11,20 +11,21 @@ import torch.distributed as dist
 
 from promptsweep.search.errors import ModelError
 from promptsweep.search.models.local import loading
-from promptsweep.search.models.local.model import LocalModel, identity_of
+from promptsweep.search.models.local.checkpoint import HOST, load_checkpoint
+from promptsweep.search.models.local.hardware import has_precision
+from promptsweep.search.models.local.model import LocalModel
 from promptsweep.search.models.settings import Dtype, ModelSettings
 from promptsweep.search.models.sharded import Sharding, splitting
 
-_HOST = torch.device("cpu")
 _VOTE = timedelta(seconds=60)
 
 
 class Shard(LocalModel):
     def __init__(self, settings: ModelSettings, device: torch.device, sharding: Sharding) -> None:
-        tokenizer, config = loading.load_tokenizer(settings.name)
-        dtype = _common_dtype(settings.dtype, config, device)
-        network = loading.load_network(settings.name, config, dtype, _HOST)
-        identity = identity_of(network)
+        source = loading.locate(settings.name, settings.revision)
+        config, dtype = source.config(), _common_dtype(settings.dtype, device)
+        checkpoint = load_checkpoint(source, dtype, device, HOST)
+        network = checkpoint.network
         self.sharding, self._engine = sharding, None
         if sharding != "zero3":
             self.sharding = "tensor" if splitting.tensor_parallel(network, device) else "zero3"
@@ -32,11 +33,11 @@ class Shard(LocalModel):
             if sharding == "tensor":
                 raise ModelError(f"DeepSpeed cannot split {settings.name}. Use --sharding zero3.")
             if sharding == "auto":
-                del network  # before the next copy is loaded
-                network = loading.load_network(settings.name, config, dtype, _HOST)
+                del network, checkpoint  # before the next copy is loaded
+                checkpoint = load_checkpoint(source, dtype, device, HOST)
+                network = checkpoint.network
             self._engine = splitting.zero3(network, device)
-        super().__init__(network, tokenizer, tune=False)
-        self.identity = identity
+        super().__init__(checkpoint, tune=False)
         self._votes, self._layers_entered = dist.new_group(backend="gloo", timeout=_VOTE), 0
         for layer in network.modules():
             layer.register_forward_pre_hook(self._enter_layer)
@@ -74,9 +75,11 @@ class _Latest(dict[Any, Any]):
         super().__setitem__(key, value)
 
 
-def _common_dtype(dtype: Dtype, config: Any, device: torch.device) -> torch.dtype:
-    chosen = loading.resolve_dtype(dtype, config, device)
-    return chosen if splitting.least(chosen != torch.float32) else torch.float32
+def _common_dtype(dtype: Dtype, device: torch.device) -> Dtype:
+    """`auto` must mean the same on every rank, though only some may have bfloat16."""
+    fast = has_precision("bfloat16", device)
+    alike = splitting.least(fast) + splitting.least(not fast)
+    return "float32" if dtype == "auto" and not alike else dtype
 
 
 def _key_heads(config: Any) -> int:

@@ -13,6 +13,7 @@ from promptsweep.search.models.base import Request, Sampling
 from promptsweep.search.models.local import packed
 from promptsweep.search.models.local.model import LocalModel
 from promptsweep.search.models.local.tree import Question, build_tree
+from promptsweep.search.models.settings import ModelSettings
 from promptsweep.search.predictions import probabilities
 from promptsweep.search.prompts.prompt import Example, Prompt
 from tests.tiny import ARCHITECTURES, TEXTS, make_network, make_tokenizer
@@ -155,7 +156,7 @@ def test_gpt2_matches_the_papers_code(shared_data, dtype, tolerance):
         [json.loads(line) for line in (shared_data / f"paper/sst2/{name}.jsonl").open()]
         for name in ("train", "eval")
     )
-    model = LocalModel.load(reference["model"], dtype, "cpu")
+    model = LocalModel.load(ModelSettings(name=reference["model"], dtype=dtype), "cpu")
     for case in reference["cases"]:
         prompt = Prompt(
             template=reference["template"],

@@ -11,7 +11,7 @@ from tests.tiny import TEXTS, make_network, make_tokenizer
 def test_hidden_states_are_those_of_a_plain_pass(architecture):
     depth = {"llama": "num_hidden_layers", "bloom": "n_layer"}[architecture]
     network = make_network(architecture, **{depth: 4})
-    model = LocalModel(network, make_tokenizer())
+    model = LocalModel.adopt(network, make_tokenizer())
     model.plain.budget = 16
     if model.packed:
         model.packed.budget = 16  # so that a query is split between passes

@@ -1,0 +1,125 @@
+"""Reads a checkpoint's weights into a network, or takes a network that the user has loaded."""
+
+from typing import Any, NamedTuple
+
+import torch
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+)
+
+from promptsweep.search.errors import ModelError
+from promptsweep.search.models.local.fingerprint import fingerprint, identity_of
+from promptsweep.search.models.local.hardware import has_precision
+from promptsweep.search.models.local.head import with_precise_head
+from promptsweep.search.models.local.loading import Source, loading, locate
+from promptsweep.search.models.settings import Dtype
+
+HOST = torch.device("cpu")
+
+
+class Checkpoint(NamedTuple):
+    network: Any  # ready for inference
+    tokenizer: Any
+    identity: str
+    weights: str
+    revision: str | None
+
+
+def load_checkpoint(
+    source: Source, dtype: Dtype, device: torch.device, place: torch.device | None = None
+) -> Checkpoint:
+    """Load for ``device``. The weights go to ``place`` instead, if that is given."""
+    config, tokenizer, place = source.config(), source.tokenizer(), place or device
+    _refuse_encoder_decoder(config, source.name)
+    if is_quantized(config):
+        # Casting would destroy quantized weights, so transformers converts and places them.
+        saved = config.dtype or torch.bfloat16
+        network = _read(source, _running_dtype(dtype, saved, config, device), device_map=place)
+        weights, head = fingerprint(network, tokenizer), None
+    else:
+        # The files are mapped into memory, so this first reading costs no copy.
+        network = _read(source, "auto")
+        weights, saved = fingerprint(network, tokenizer), network.dtype
+        running, head = _running_dtype(dtype, saved, config, device), None
+        if saved == torch.float32:
+            head = network.get_output_embeddings().weight.detach()  # keeps its precision
+            for parameter in network.parameters():
+                parameter.data = parameter.data.to(running)
+        elif running != saved:
+            network = _read(source, running)
+        network = network.to(place)
+    network = with_precise_head(network, head)
+    return Checkpoint(network, tokenizer, identity_of(network), weights, source.commit)
+
+
+def adopt_checkpoint(network: Any, tokenizer: Any) -> Checkpoint:
+    """A loaded network, which is left unchanged. Which commit it came from is not known."""
+    if hasattr(network, "get_base_model"):  # PEFT's wrapper; the adapters are in the layers
+        if network.active_peft_config.is_prompt_learning:
+            raise ModelError(
+                "Prompt-tuning adapters are not supported. Pass a LoRA or a whole model."
+            )
+        network = network.get_base_model()
+    _refuse_encoder_decoder(network.config, network.name_or_path or type(network).__name__)
+    weights = fingerprint(network, tokenizer, _before_float16(network))
+    network = with_precise_head(network)
+    return Checkpoint(network, tokenizer, identity_of(network), weights, None)
+
+
+def is_quantized(config: Any) -> bool:
+    return any(getattr(c, "quantization_config", None) for c in (config, config.get_text_config()))
+
+
+def _running_dtype(dtype: Dtype, saved: torch.dtype, config: Any, device: torch.device) -> Any:
+    """`auto` never goes below the saved precision, except for GPT-2, whose picks were checked."""
+    if dtype != "auto":
+        return getattr(torch, dtype)
+    if saved == torch.float16 and device.type != "cpu":
+        return torch.float16
+    safe = saved == torch.bfloat16 or config.model_type == "gpt2"
+    return torch.bfloat16 if safe and has_precision("bfloat16", device) else torch.float32
+
+
+def _read(source: Source, dtype: Any, **options: Any) -> Any:
+    """The text model alone where transformers has a class for it, else its multimodal wrapper."""
+    kind = type(source.config())
+    classes = [AutoModelForCausalLM] * (kind in MODEL_FOR_CAUSAL_LM_MAPPING)
+    wrappers = [AutoModelForImageTextToText] * (kind in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING)
+    # An adapter names the layers of the class that it was trained on, which may be either.
+    for auto_class in [*classes, *wrappers] or [AutoModelForCausalLM]:
+        network, report = (source.base or source).read(
+            auto_class, dtype=dtype, output_loading_info=True, **options
+        )
+        missing = report["missing_keys"]
+        if source.base and not missing:
+            with loading(source.name):
+                revision = {"revision": source.commit}
+                missing = network.load_adapter(source.name, adapter_kwargs=revision).missing_keys
+        if not missing:
+            return network
+    raise ModelError(
+        f"Cannot load the model {source.name!r}: it has no weights for {min(missing)}, which would "
+        "be left random.\n`model` must be a causal language model or a LoRA adapter for one."
+    )
+
+
+def _refuse_encoder_decoder(config: Any, name: str) -> None:
+    if config.is_encoder_decoder:
+        raise ModelError(
+            f"The model {name!r} is an encoder-decoder. "
+            "`model` must be a causal language model, such as Llama or Qwen."
+        )
+
+
+def _before_float16(network: Any) -> Any:
+    """The checkpoint that a float16 network was rounded from, if that can still be read."""
+    if network.dtype != torch.float16 or not network.name_or_path:
+        return None
+    try:
+        source = locate(network.name_or_path)
+        return None if is_quantized(source.config()) else _read(source, "auto")
+    except ModelError:
+        return None
