@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from promptsweep.search.data.cells import clean_name
 
@@ -28,16 +28,12 @@ def spellings(counts: Counter[str], classes: Sequence[str] = ()) -> dict[str, st
     return {label: label if label in classes else chosen[label_key(label)] for label in counts}
 
 
-def combined_labels(labels: Iterable[str], classes: Sequence[str] = ()) -> list[str]:
+def combined_labels(labels: Collection[str], classes: Sequence[str] = ()) -> list[str]:
     """Labels such as `billing, shipping`. A class may have a comma in its name, so it takes
-    evidence: two of the parts are labels by themselves, or there are more labels than parts."""
-    known = set(map(label_key, classes))
-    parts = {label: set(map(label_key, _SEPARATOR.split(label))) - {""} for label in labels}
-    whole = set(map(label_key, parts))
-    recombined = len(whole - known) > len(set().union(*parts.values()))
-    return [
-        label
-        for label, pieces in parts.items()
-        if label_key(label) not in known
-        and len(pieces if recombined else pieces & (whole | known)) > 1
-    ]
+    evidence: two parts are labels by themselves, or a few parts recur in different places."""
+    known, alone = set(map(label_key, classes)), set(map(label_key, [*labels, *classes]))
+    split = {x: [*filter(None, map(label_key, _SEPARATOR.split(x)))] for x in labels}
+    split = {x: parts for x, parts in split.items() if parts[1:] and label_key(x) not in known}
+    first, last = {parts[0] for parts in split.values()}, {parts[-1] for parts in split.values()}
+    recombined = first & last and len(split) >= len(first | last)
+    return [x for x, parts in split.items() if recombined or len(alone.intersection(parts)) > 1]

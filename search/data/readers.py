@@ -1,26 +1,22 @@
 """Read examples and inputs from any source, as strings."""
 
-import stat
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from promptsweep.search.data.cells import clean_name
+from promptsweep.search.data.cells import clean_name, column_key
 from promptsweep.search.data.delimited import open_delimited
-from promptsweep.search.data.frames import open_dataframe, open_dataset, open_hub, open_parquet
+from promptsweep.search.data.frames import open_dataset, open_frame, open_hub, open_parquet
 from promptsweep.search.data.labels import combined_labels, spellings
-from promptsweep.search.data.records import open_json, open_json_lines, open_records
-from promptsweep.search.data.sources import DataFile, HubData, Source, is_dataframe, is_dataset
-from promptsweep.search.data.table import Row, Table, check_width, column_key, listing
+from promptsweep.search.data.records import open_json, open_records
+from promptsweep.search.data.sources import MAX_MEGABYTES, DataFile, HubData, Source
+from promptsweep.search.data.table import Row, Table, listing
 from promptsweep.search.data.workbook import open_workbook
 from promptsweep.search.errors import InputError
 from promptsweep.search.prompts.prompt import Example, Fields
 
 MAX_HELD_ROWS = 1_000_000
-# JSON and workbooks are parsed whole; the others stream.
-MAX_MEGABYTES = {
-    ".csv": 2000, ".tsv": 2000, ".json": 200, ".jsonl": 2000, ".parquet": 2000, ".xlsx": 200,
-}  # fmt: skip
 
 
 class Labelled(NamedTuple):
@@ -38,16 +34,12 @@ def read_labelled(
 ) -> Labelled:
     """Another spelling of one of ``classes`` becomes that class. Other labels are kept."""
     if column_key(label_column) in map(column_key, fields):
-        raise InputError(
-            f"Column {label_column!r} is both the label and an input, which gives the answer "
-            "away. Write {label} for it in the template."
-        )
+        raise InputError(f"{label_column!r} is both the label and an input. Call it {{label}}.")
     table = open_table(source, encoding, [*fields, label_column])
-    notes: list[str] = []
     first_rows: dict[str, Row] = {}
     labelled, unlabelled = [], []
-    for row, texts in _rows_with_text(table, fields, notes):
-        if clean_name(label := table.pick(row, [label_column])[label_column]):
+    for row, texts in _rows_with_text(table, fields):
+        if clean_name(label := table.text(row, label_column, label=True)):
             labelled.append((texts, label))
             first_rows.setdefault(label, row)
         else:
@@ -55,8 +47,7 @@ def read_labelled(
     # A slice of a split may lack some classes, so only a mapping that matches none is a mistake.
     renames = source.classes if isinstance(source, HubData) else {}
     if renames and first_rows and first_rows.keys().isdisjoint(renames):
-        theirs = listing(sorted(first_rows))
-        raise InputError(f"{table.name} has none of the labels in `classes`. Map from {theirs}.")
+        raise InputError(f"`classes` maps none of the labels. Map from {listing([*first_rows])}.")
     if several := combined_labels(first_rows, [*classes, *renames]):
         raise InputError(
             f"{table.where(first_rows[several[0]])}: {several[0]!r} is several labels in one cell. "
@@ -65,13 +56,13 @@ def read_labelled(
     counts = Counter(renames.get(label, label) for _, label in labelled)
     names = spellings(counts, classes)
     if unlabelled:
-        notes.append(f"{table.name}: {len(unlabelled):,} row(s) have no label.")
+        table.notes.append(f"{table.name}: {len(unlabelled):,} row(s) have no label.")
     if merged := [label for label in counts if names[label] != clean_name(label)]:
         shown = ", ".join(f"{label!r} as {names[label]!r}" for label in merged[:3])
         total = sum(counts[label] for label in merged)
-        notes.append(f"{table.name}: {total:,} label(s) were respelled, such as {shown}.")
+        table.notes.append(f"{table.name}: {total:,} label(s) were respelled, such as {shown}.")
     examples = [Example(fields=texts, label=names[renames.get(x, x)]) for texts, x in labelled]
-    return Labelled(examples, unlabelled, notes)
+    return Labelled(examples, unlabelled, table.notes)
 
 
 def read_inputs(
@@ -79,11 +70,10 @@ def read_inputs(
 ) -> tuple[list[Fields], list[str]]:
     """Rows and notes. Only ``fields`` are returned, so selection cannot see a label column."""
     table = open_table(source, encoding, fields)
-    notes: list[str] = []
-    inputs = [texts for _, texts in _rows_with_text(table, fields, notes)]
+    inputs = [texts for _, texts in _rows_with_text(table, fields)]
     if not inputs:
         raise InputError(f"{table.name} has no row with text in {listing(fields)}. Add some.")
-    return inputs, notes
+    return inputs, table.notes
 
 
 def open_table(source: Source, encoding: str | None = None, expect: Sequence[str] = ()) -> Table:
@@ -93,15 +83,10 @@ def open_table(source: Source, encoding: str | None = None, expect: Sequence[str
         table = _open_file(file, expect)
     elif isinstance(source, HubData):
         table = open_hub(source)
-    elif is_dataframe(source):
-        table = open_dataframe(source)
-    elif is_dataset(source):
-        table = open_dataset(source)
+    elif isinstance(source, Sequence):
+        table = open_records("The list of rows", "row", lambda: enumerate(source, 1))
     else:
-        table = open_records("The list of rows", cast(Sequence[object], source))
-    if not table.columns:
-        raise InputError(f"{table.name} is empty. It needs column names and at least one row.")
-    check_width(table.name, len(table.columns))
+        table = open_frame(source) if hasattr(source, "itertuples") else open_dataset(source)
     for name in expect:
         table.position(name)
     table.expect = tuple(expect)
@@ -109,45 +94,29 @@ def open_table(source: Source, encoding: str | None = None, expect: Sequence[str
 
 
 def _open_file(file: DataFile, expect: Sequence[str]) -> Table:
-    suffix = file.path.suffix.lower()
-    try:
-        status = file.path.stat()
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
-        raise InputError(f"Cannot read {file.path}: {cause}. Check the path.") from None
-    if not stat.S_ISREG(status.st_mode) or suffix not in MAX_MEGABYTES:
+    if not os.path.isfile(file.path):  # noqa: PTH113 (Path.is_file raises on an overlong name)
+        raise InputError(f"Cannot read {file.path}: No such file. Check the path.")
+    if file.format not in MAX_MEGABYTES:
         raise InputError(f"Cannot read {file.path}. Give a {', '.join(MAX_MEGABYTES)} file.")
-    if status.st_size > MAX_MEGABYTES[suffix] * 10**6:
-        raise InputError(
-            f"{file.path} is over the limit of {MAX_MEGABYTES[suffix]:,} MB for {suffix} files. "
-            "Split it, or use a sample."
-        )
-    for option, suffixes in (("sheet", [".xlsx"]), ("delimiter", [".csv", ".tsv"])):
-        if getattr(file, option) and suffix not in suffixes:
-            raise InputError(f"{file.path}: `{option}` does not apply to {suffix}. Remove it.")
-    if suffix in (".csv", ".tsv"):
-        return open_delimited(file, expect)
-    if suffix == ".xlsx":
-        return open_workbook(file, expect)
-    return {".json": open_json, ".jsonl": open_json_lines, ".parquet": open_parquet}[suffix](file)
+    if file.path.stat().st_size > (limit := MAX_MEGABYTES[file.format]) * 10**6:
+        raise InputError(f"{file.path} is over the limit of {limit:,} MB. Split it, or sample it.")
+    text, book = file.format in (".csv", ".tsv", ".txt"), file.format.startswith(".xls")
+    for option, applies in {"sheet": book, "delimiter": text, "header": text or book}.items():
+        if getattr(file, option) and not applies:
+            raise InputError(f"{file.path}: `{option}` does not apply to {file.format}. Remove it.")
+    if text or book:
+        return open_delimited(file, expect) if text else open_workbook(file, expect)
+    return open_parquet(file) if file.format == ".parquet" else open_json(file, expect)
 
 
-def _rows_with_text(
-    table: Table, fields: Sequence[str], notes: list[str]
-) -> Iterator[tuple[Row, Fields]]:
-    skipped = []
+def _rows_with_text(table: Table, fields: Sequence[str]) -> Iterator[tuple[Row, Fields]]:
+    skipped = 0
     for count, row in enumerate(table, 1):
-        if (table.size or count) > MAX_HELD_ROWS:
-            raise InputError(
-                f"{table.name} is over the limit of {MAX_HELD_ROWS:,} rows for a study. "
-                "Use a sample; for a hub data set, a split such as train[:10000]."
-            )
+        if count > MAX_HELD_ROWS:
+            raise InputError(f"{table.name} is past the limit of {MAX_HELD_ROWS:,} rows. Split it.")
         if any((texts := table.pick(row, fields)).values()):
             yield row, texts
         else:
-            skipped.append(row.number)
+            skipped += 1
     if skipped:
-        notes.append(
-            f"{table.name}: skipped {len(skipped):,} row(s) with no text, "
-            f"the first in {table.unit} {skipped[0]}."
-        )
+        table.notes.append(f"{table.name}: skipped {skipped:,} row(s) with no text.")

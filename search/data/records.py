@@ -1,85 +1,70 @@
 """Tables whose rows name their own columns: JSON, JSON Lines and lists of dicts."""
 
 import json
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
-from promptsweep.search.data.cells import Numeral, cell_text, native
-from promptsweep.search.data.sources import DataFile
-from promptsweep.search.data.table import Row, Table, check_width
-from promptsweep.search.data.text_files import read_lines
+from promptsweep.search.data.cells import Numeral, cell_text, column_key, native
+from promptsweep.search.data.sources import DataFile, read_lines
+from promptsweep.search.data.table import Row, Table
 from promptsweep.search.errors import InputError
 
-_SHAPE = '{"text": "...", "label": "..."}'
 
-
-def open_records(name: str, records: Sequence[object]) -> Table:
-    return _table(name, "row", lambda: enumerate(records, 1))
-
-
-def open_json(file: DataFile) -> Table:
-    text = "".join(read_lines(file, limit=file.path.stat().st_size + 1))
-    data = _decode(text, file, line=None) if text.strip() else []
-    if isinstance(data, dict):  # an export such as {"count": 12, "data": [...]}
-        lists = [v for v in data.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-        data = lists[0] if len(lists) == 1 else data
-    if not isinstance(data, list):
-        raise InputError(
-            f"{file.path} must hold one list of rows, as [{_SHAPE}]. "
-            'From pandas, use to_json(orient="records").'
-        )
-    return open_records(str(file.path), data)
-
-
-def open_json_lines(file: DataFile) -> Table:
-    def records() -> Iterator[tuple[int, object]]:
-        for number, line in enumerate(read_lines(file), 1):
-            if line.strip():
-                yield number, _decode(line, file, number)
-
-    return _table(str(file.path), "line", records)
-
-
-def _table(name: str, unit: str, records: Callable[[], Iterable[tuple[int, Any]]]) -> Table:
-    keys: dict[object, None] = {}
-    size = 0
+def open_records(name: str, unit: str, records: Callable[[], Iterable[tuple[int, Any]]]) -> Table:
+    keys: dict[object, object] = {}
     for number, record in records():  # any row may bring a new column
         if not isinstance(record, Mapping):
-            raise InputError(f"{name}, {unit} {number} is not an object. Write it as {_SHAPE}.")
-        keys.update(dict.fromkeys(record))
-        check_width(name, len(keys))
-        size += 1
+            raise InputError(f'{name}, {unit} {number} is not an object, as {{"text": ...}} is.')
+        keys.update(record)
 
     def read() -> Iterator[Row]:
-        for number, record in records():
-            yield Row(number, [native(record.get(key)) for key in keys])
+        return (Row(n, [native(record.get(key)) for key in keys]) for n, record in records())
 
-    return Table(name, [cell_text(key) for key in keys], read, unit, size)
+    return Table(name, list(map(cell_text, keys)), read, unit)
 
 
-def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    record = dict(pairs)
-    if len(record) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"an object has the duplicate key {key!r}")
+def open_json(file: DataFile, expect: Sequence[str]) -> Table:
+    def lines() -> Iterator[tuple[int, object]]:
+        return ((n, _decode(line, file, n)) for n, line in read_lines(file) if line.strip())
+
+    # Either layout comes under either name. JSON Lines starts with a whole object on one line.
+    top = list(islice(filter(None, (line.strip() for _, line in read_lines(file, whole=True))), 2))
+    if not top or (top[0][0] + top[0][-1] == "{}" and (top[1:] or file.format != ".json")):
+        return open_records(str(file.path), "line", lines)
+    data = _decode("".join(line for _, line in read_lines(file, whole=True)), file)
+    lone = isinstance(data, dict) and any(isinstance(value, str) for value in data.values())
+    if len(found := list(_row_lists(data)) or [[data]] * lone) > 1:  # as tickets and users
+        wanted = {column_key(name) for name in expect}
+        found = [rows for rows in found if wanted <= set(map(column_key, rows[0]))]
+    if len(found) != 1:
+        raise InputError(f'{file.path} must hold one list of rows: in pandas, orient="records".')
+    return open_records(str(file.path), "row", lambda: enumerate(found[0], 1))
+
+
+def _row_lists(data: object) -> Iterator[list[Any]]:
+    if isinstance(data, dict):
+        yield from (rows for value in data.values() for rows in _row_lists(value))
+    elif isinstance(data, list) and data and isinstance(data[0], dict):
+        yield data
+
+
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """A repeated key holds a list of its values, so it is refused only if the job reads it."""
+    record: dict[str, object] = {}
+    for key, value in pairs:
+        record[key] = [record[key], value] if key in record else value
     return record
 
 
-_DECODER = json.JSONDecoder(parse_float=Numeral.parse, object_pairs_hook=_unique)
+_DECODER = json.JSONDecoder(parse_float=Numeral, object_pairs_hook=_object)
 
 
-def _decode(text: str, file: DataFile, line: int | None) -> object:
+def _decode(text: str, file: DataFile, line: int | None = None) -> object:
     try:
         return _DECODER.decode(text)
-    except json.JSONDecodeError as error:
-        layout = "one object per line, with no list around them" if line else "one list of objects"
-        if not line and error.msg == "Extra data":
-            layout += "; with one object per line, name it .jsonl"
-        raise InputError(
-            f"{file.path}, line {line or error.lineno} is not valid JSON ({error.msg}: column "
-            f"{error.colno}). Correct it. A {file.path.suffix} file holds {layout}."
-        ) from None
     except (ValueError, RecursionError) as error:
-        where = f"{file.path}, line {line}" if line else file.path
-        raise InputError(f"{where}: {error}. Correct the JSON.") from None
+        raise InputError(
+            f"{file.path}, line {line or getattr(error, 'lineno', 1)} is not valid JSON "
+            f"({getattr(error, 'msg', error)}: column {getattr(error, 'colno', 1)}). Correct it."
+        ) from None

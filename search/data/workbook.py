@@ -4,76 +4,61 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from promptsweep.search.data.cells import cell_text
-from promptsweep.search.data.header import TOP_ROWS, extent, find_header, matches, rows_below
+from promptsweep.search.data.header import extent, find_header
 from promptsweep.search.data.sources import DataFile
 from promptsweep.search.data.table import Row, Table, listing
 from promptsweep.search.errors import InputError
 
-MAX_UNPACKED_BYTES = 1_000_000_000
-MAX_SHEET_CELLS = 100_000_000
-
-_DIMENSION = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+MAX_UNPACKED_BYTES, MAX_SHEET_CELLS = 1_000_000_000, 100_000_000
 
 
 def open_workbook(file: DataFile, expect: Sequence[str]) -> Table:
     try:
         _check_size(file.path)
         with CalamineWorkbook.from_path(file.path) as book:
-            names = _sheet_names(book, file)
-            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+            names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            if file.sheet:
+                names = [one for one in book.sheet_names if one.casefold() == file.sheet.casefold()]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
     except (CalamineError, zipfile.BadZipFile, zlib.error, OSError) as error:
         raise InputError(
-            f"Cannot read {file.path} as a workbook ({error}). "
-            "Save it again as .xlsx, with no password."
+            f"Cannot read {file.path} as a workbook ({error}). Save it as .xlsx, with no password."
         ) from None
-    found = [
-        (sheet, header)
-        for sheet in sheets
-        if (header := find_header(list(islice(_rows(sheet), TOP_ROWS)), expect))
-    ]
-    if not found:
-        return Table(str(file.path), [], list)
-
-    def fit(header: Row) -> int:
-        return matches(header, expect) if expect else extent(header.cells) > 1
-
-    sheet, header = max(found, key=lambda pair: fit(pair[1]))
-    rivals = [one.name for one, other in found if fit(other) == fit(header)]
-    if len(rivals) > 1 and fit(header) >= len(expect):
+    if not sheets:
+        choices = listing(book.sheet_names)
+        raise InputError(f"{file.path} has no sheet {file.sheet!r}. Choose from {choices}.")
+    headers = [find_header(file, _rows(sheet), expect) for sheet in sheets]
+    fits = [(h.matches, min(extent(h.names), 1 if expect else 2)) for h in headers]
+    sheet, header = sheets[best := fits.index(max(fits))], headers[best]
+    rivals = [name for name, fit in zip(names, fits) if fit == fits[best]]
+    if len(rivals) > 1 and header.names and header.matches >= len(expect):
         raise InputError(
             f"{file.path} has several sheets that could hold the data: {listing(rivals)}. Choose "
-            f"one, as {{path: {file.path.name}, sheet: {rivals[0]}}}, or save it as its own file."
+            f"one with --sheet, or in a spec as {{path: {file.path.name}, sheet: {rivals[0]}}}."
         )
     name = f"{file.path}, sheet {sheet.name!r}" if len(sheets) > 1 or file.sheet else str(file.path)
-    columns = [cell_text(cell) for cell in header.cells]
-    return Table(name, columns, lambda: rows_below(header, _rows(sheet)))
-
-
-def _sheet_names(book: CalamineWorkbook, file: DataFile) -> list[str]:
-    if file.sheet is None:
-        return [one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible]
-    if named := [name for name in book.sheet_names if name.casefold() == file.sheet.casefold()]:
-        return named
-    raise InputError(
-        f"{file.path} has no sheet {file.sheet!r}. Choose from {listing(book.sheet_names)}."
-    )
+    table = header.table(name, "row", lambda: _rows(sheet))
+    if merged := sum(first[0] < last[0] for first, last in sheet.merged_cell_ranges):
+        table.notes.append(f"{name}: {merged:,} merged cell(s) apply to every row that they span.")
+    return table
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
-    if sheet.start is not None:
-        for number, cells in enumerate(sheet.iter_rows(), 1):
-            yield Row(number, [_whole(cell) for cell in cells])
-
-
-def _whole(cell: object) -> object:
-    """Excel stores every number as a float, ids included."""
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+    merges, spanning = sorted(sheet.merged_cell_ranges, reverse=True), {}
+    for i, stored in enumerate(sheet.iter_rows() if sheet.start else ()):
+        # Excel stores every number as a float, ids included.
+        cells = [int(c) if isinstance(c, float) and c.is_integer() else c for c in stored]
+        while merges and merges[-1][0][0] <= i:
+            (_, column), (last, _) = merges.pop()
+            if 0 <= (j := column - (sheet.start or (0, 0))[1]) < len(cells):
+                spanning[j] = last, cells[j]
+        for j, (last, value) in spanning.items() if spanning and extent(cells) else ():
+            cells[j] = value if i <= last else cells[j]
+        yield Row(i + 1, cells)
 
 
 def _check_size(path: Path) -> None:
@@ -81,18 +66,16 @@ def _check_size(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         parts = [part for part in archive.infolist() if part.filename.endswith(".xml")]
         if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
-            raise InputError(
-                f"{path} unpacks to over the limit of {MAX_UNPACKED_BYTES // 10**6:,} MB. "
-                "Save the sheet as CSV."
-            )
+            raise InputError(f"{path} unpacks to over the limit of 1,000 MB. Save it as CSV.")
         for part in parts:
             with archive.open(part) as stream:
-                corner = _DIMENSION.search(stream.read(4096))
-            if corner:
-                letters, height = corner[1], int(corner[2])
-                width = sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters)))
-                if width * height > MAX_SHEET_CELLS:
-                    raise InputError(
-                        f"{path} has a sheet that reaches cell {letters.decode()}{height}, over "
-                        f"the limit of {MAX_SHEET_CELLS:,} cells. Copy the table to a new workbook."
-                    )
+                corner = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', stream.read(4096))
+            letters, height = (corner[1], int(corner[2])) if corner else (b"", 0)
+            if (
+                height * sum((c - 64) * 26**i for i, c in enumerate(letters[::-1]))
+                > MAX_SHEET_CELLS
+            ):
+                raise InputError(
+                    f"{path} has a sheet that reaches cell {letters.decode()}{height}, over the "
+                    f"limit of {MAX_SHEET_CELLS:,} cells. Copy the table to a new workbook."
+                )

@@ -7,7 +7,10 @@ from functools import lru_cache
 
 from promptsweep.search.errors import InputError
 
-_PIECE = re.compile(r"\{\{|\}\}|\{([^{}\n]+)\}|[{}]")
+# A slot that starts with a letter or digit may hold line breaks and paired braces, as its column's
+# name does. JSON whose braces were not doubled starts otherwise, and so is still refused.
+_SLOT = r"[^{}\n]+|\w(?:[^{}]|\{[^{}]*\}|\{\{[^{}]*\}\})*"
+_PIECE = re.compile(r"\{\{|\}\}|\{(" + _SLOT + r")\}|[{}]")
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ def parse_template(text: str) -> Template:
         literals[-1] += text[end : match.start()]
         end = match.end()
         if match[1]:
-            slots.append(match[1])
+            slots.append(slot_name(match[1]))
             literals.append("")
         elif len(match[0]) == 2:
             literals[-1] += match[0][0]
@@ -56,6 +59,12 @@ def parse_template(text: str) -> Template:
         gap=literals[-2][len(cue) :],
         suffix=literals[-1] + text[end:],
     )
+
+
+def slot_name(column: str) -> str:
+    """A column's name without braces and line breaks, which columns are matched without."""
+    plain = re.sub(r"[{}\r\n]", " ", column)
+    return column if plain == column else " ".join(plain.split())
 
 
 def escaped(text: str) -> str:

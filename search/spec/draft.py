@@ -1,105 +1,129 @@
 """Drafts a commented spec from a file of labelled examples."""
 
-import itertools
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from promptsweep.search.data.readers import open_table, read_labelled
+from promptsweep.search.data.cells import clean_name, column_key
+from promptsweep.search.data.readers import Labelled, open_table, read_labelled
 from promptsweep.search.data.sources import DataFile
-from promptsweep.search.data.table import column_key, listing
 from promptsweep.search.errors import InputError
-from promptsweep.search.space.examples import SMALL_FILE, USUAL_SHOTS
+from promptsweep.search.prompts.template import slot_name
+from promptsweep.search.spec.columns import Cells, guess_columns, names_for_headerless, sample_cells
 
-_LABELS = ("label", "category", "class", "intent", "sentiment", "topic", "type", "queue", "tag")
-_TEXTS = (("text",), ("premise", "hypothesis"), ("subject", "body"), ("sentence1", "sentence2"))
+LISTED_CLASSES = 12  # more than these would crowd the rest off the screen
 
 
 class Draft(NamedTuple):
+    file: DataFile  # with names for its columns, if it has no header
     fields: list[str]
     label: str
-    counts: Counter[str]  # examples of each class
+    rows: Labelled
+    words: dict[str, str]  # class -> the word that the model sees
+
+    @property
+    def counts(self) -> Counter[str]:
+        return Counter(example.label for example in self.rows.examples)
 
 
 def inspect_examples(file: DataFile, fields: Sequence[str], label: str | None) -> Draft:
     """Guess whichever of the text columns and the label column is not given."""
-    table = open_table(file, expect=[*fields, *filter(None, [label])])
-    names = [name.strip() for name in table.columns if name.strip()]
-    rows = [table.pick(row, names) for row in itertools.islice(table, 1000)]
-    cells = {name: [row[name] for row in rows] for name in names if name not in fields}
-    label = label or _label_column(cells)
-    fields = list(fields) or _text_columns({n: c for n, c in cells.items() if n != label})
-    if not label or not fields:
+    given = [*fields, *filter(None, [label])]
+    table = open_table(file, expect=given)
+    cells = sample_cells(table)
+    fields, label = guess_columns(table, cells, fields, label)
+    has_rows_for_names = file.format in (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
+    # "1-1" is the answer to a doubt about the second row, and says nothing of the first.
+    unconfirmed = has_rows_for_names and not given and file.header in (None, "1-1")
+    if unconfirmed and (names := names_for_headerless(cells, fields, label, table)):
+        file, fields, label = file.model_copy(update={"header": tuple(names)}), ["text"], "label"
+    # `text` finds `data.text` when no other name ends so, and then suits a plain CSV file too.
+    ends = Counter(column_key(name.rpartition(".")[2]) for name in cells)
+    for i, name in enumerate(fields):
+        if (
+            name not in [*given, *table.columns]
+            and ends[column_key(end := name.split(".")[-1])] == 1
+        ):
+            fields[i] = end
+    fields = list(map(clean_name, fields))
+    if "label" in fields:
+        raise InputError("A template keeps {label} for the class. Rename that text column.")
+    rows = read_labelled(file, fields, label)
+    draft = Draft(file, fields, clean_name(label), rows, _label_words(file, label, rows, cells))
+    if len(draft.counts) < 2:
         raise InputError(
-            f"Cannot tell which column of {table.name} holds the {'text' if label else 'labels'}. "
-            f"Name them with --text and --label. Its columns are {listing(names)}."
+            f"{table.name} has {len(draft.counts)} class(es) in its column {label!r}, and at least "
+            "two are needed. Label more rows, or name another column with --label."
         )
-    if odd := [name for name in fields if name == "label" or set(name) & set("{}\n")]:
-        raise InputError(f"A template cannot name the column {odd[0]!r}. Rename it in the file.")
-    counts = Counter(example.label for example in read_labelled(file, fields, label).examples)
-    return Draft(fields, label, counts)
+    return draft
 
 
-def _label_column(cells: Mapping[str, list[str]]) -> str | None:
-    by_key = {column_key(name): name for name in cells}
-    if named := [by_key[key] for key in _LABELS if key in by_key]:
-        return named[0]
-    repeating = [name for name, values in cells.items() if 1 < len(set(values)) < len(values)]
-    return repeating[0] if len(repeating) == 1 else None
-
-
-def _text_columns(cells: Mapping[str, list[str]]) -> list[str]:
-    by_key = {column_key(name): name for name in cells}
-    for keys in _TEXTS:
-        if all(key in by_key for key in keys):
-            return [by_key[key] for key in keys]
-    words = {name: sum(len(cell.split()) for cell in column) for name, column in cells.items()}
-    return sorted(words, key=words.__getitem__, reverse=True)[:1]
-
-
-def spec_text(draft: Draft, model: str, endpoint: str | None, sources: Mapping[str, object]) -> str:
-    """``sources`` holds `examples`, and perhaps `unlabelled` and `eval`."""
-
-    def quoted(value: object) -> str:
-        return json.dumps(value, ensure_ascii=False)  # JSON is YAML
+def spec_text(draft: Draft, model: str, endpoint: str | None, keys: Mapping[str, object]) -> str:
+    """``keys`` holds `examples`, and perhaps `unlabelled`, `eval` and `encoding`."""
 
     def optional(key: str, example: str) -> str:
-        return f"{key}: {quoted(sources[key])}" if key in sources else f"# {key}: {example}"
+        return f"{key}: {_quoted(keys[key])}" if key in keys else f"# {key}: {example}"
 
-    template = "".join(f"{name[0].upper()}{name[1:]}: {{{name}}}\n" for name in draft.fields)
-    cue = draft.label[0].upper() + draft.label[1:].replace("{", "").replace("}", "")
-    words = {name: name.replace("_", " ") for name in sorted(draft.counts)}
-    words = words if len(set(words.values())) == len(words) else {name: name for name in words}
-    shots = min(USUAL_SHOTS, *draft.counts.values())
+    inputs = "".join(f"{_cue(name, 'Text')}: {{{slot_name(name)}}}\n" for name in draft.fields)
+    template = _quoted(f"{inputs}{_cue(draft.label, 'Label')}: {{label}}")
+    words = draft.words
+    pairs = [f"{_quoted(name)}: {_quoted(word)}" for name, word in words.items()]
+    few = len(words) <= LISTED_CLASSES
+    prior = _quoted(dict.fromkeys(words, 1)) if few else "{CLASS: 1, ...}"
     lines = [
         "# A Hugging Face name or folder, or the model's name at the endpoint.",
-        f"model: {quoted(model)}",
+        f"model: {_quoted(model)}",
         "# An OpenAI-compatible server. Its key stays in the environment; `key_env` names it.",
-        f"{'' if endpoint else '# '}endpoint: {{url: {quoted(endpoint or 'http://localhost:8000/v1')}}}",
+        f"{'' if endpoint else '# '}endpoint: {{url: {_quoted(endpoint or 'http://localhost:8000/v1')}}}",
         "",
         "# The labelled examples. Paths are relative to this file.",
-        f"examples: {quoted(sources['examples'])}",
-        f"label_column: {quoted(draft.label)}",
-        f"{'' if draft.counts.total() > SMALL_FILE else '# '}shots_per_class: {shots}",
-        "# Real inputs without labels, to choose on. Otherwise the model writes some.",
+        f"examples: {_quoted(keys['examples'])}",
+        f"label_column: {_quoted(draft.label)}",
+        *([optional("encoding", "")] if "encoding" in keys else []),
+        "# How many examples of each class the prompt shows.",
+        "# shots_per_class: 4",
+        "# Real inputs to choose on. Default: the rows with no label, or model-written ones.",
         optional("unlabelled", "backlog.csv"),
         "# More labelled rows, to measure accuracy. They never affect the choice.",
         optional("eval", "eval.csv"),
         "# How common each class is among your inputs, if you know. Otherwise it is estimated.",
-        f"# class_prior: {quoted(dict.fromkeys(words, 1))}",
+        f"# class_prior: {prior}",
         "",
+        "orderings: 24",
+        "seed: 1",
+        '# instructions: ["Sort each text into one category."]',
         "# Every template is tried with every mapping of label words, in every ordering.",
         "templates:",
-        f"  - {quoted(template + cue + ': {label}')}",
+        f"  - {template}",
         "# Class -> the word that the model sees. Plain words work better than codes.",
         "label_words:",
-        *(
-            f"  {' ' if place else '-'} {quoted(name)}: {quoted(word)}"
-            for place, (name, word) in enumerate(words.items())
-        ),
-        "orderings: 24",
-        '# instructions: ["Sort each text into one category."]',
-        "seed: 1",
+        "  - " + ("\n    ".join(pairs) if few else f"{{{', '.join(pairs)}}}"),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _label_words(file: DataFile, label: str, rows: Labelled, cells: Cells) -> dict[str, str]:
+    """The class names as plain words; for class ids, the names in a column such as `label_text`."""
+    names = {name: name for name in sorted({example.label for example in rows.examples})}
+    wanted = [column_key(f"{label} {ending}") for ending in ("text", "name")]
+    spoken: dict[str, str] = {}
+    for column in [name for name in cells if column_key(name) in wanted and cells[name]][:1]:
+        pairs = read_labelled(file, [column], label, classes=list(names)).examples
+        spoken = {pair.label: pair.fields[column] for pair in pairs}
+    words = {name: clean_name(spoken.get(name, name).replace("_", " ")) or name for name in names}
+    return words if len(set(words.values())) == len(words) else names
+
+
+def _cue(column: str, default: str) -> str:
+    """What the prompt calls a column. A name such as `v1` or `choices` tells the model nothing."""
+    name = clean_name(slot_name(re.sub(r"^(\w+\.)+(?=\w+$)", "", column))).rstrip(":")
+    meaningless = re.fullmatch(r"(?i)[qv]?\d+\b.{0,12}|choices|accept|", name)
+    return default if meaningless else name[0].upper() + name[1:]
+
+
+def _quoted(value: object) -> str:
+    """JSON is YAML, but for some control characters that YAML wants escaped."""
+    text = json.dumps(value, ensure_ascii=False)
+    return re.sub("[\x7f-\x9f\u2028\u2029\ufffe\uffff]", lambda m: f"\\u{ord(m[0]):04x}", text)

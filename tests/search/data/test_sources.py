@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from promptsweep.search.data.readers import open_table, read_labelled
-from promptsweep.search.data.sources import DataFile, as_source
+from promptsweep.search.data.sources import DataFile, as_source, source_paths
 from promptsweep.search.errors import InputError
 
 
@@ -36,6 +36,7 @@ def test_paths_start_at_the_base(tmp_path):
         ({"file": "a.csv"}, "`path` or `dataset`"),
         ({"path": "a.csv", "shet": "A"}, "`shet`.*sheet"),
         ({"path": "a.csv", "delimiter": ";;"}, "one character"),
+        ({"path": "a.csv", "header": "none"}, "`header`: give its rows"),
         (datasets.DatasetDict(), "several splits"),
         ("missing.csv", "missing.csv: No such file"),
         ([], "is empty"),
@@ -50,6 +51,18 @@ def test_refusals(value, message):
 def test_data_in_memory(convert):
     rows = [{"Text": "null", "label": 1}, {"Text": None, "label": None}, {"Text": "b", "label": 0}]
     assert pairs(convert(rows)) == [("null", "1"), ("b", "0")]
+
+
+def test_source_paths(tmp_path):
+    (tmp_path / "folder").mkdir()
+    values = ["a.csv", {"dataset": "folder"}, {"dataset": "owner/name"}, [{"text": "a"}]]
+    found = [source_paths(as_source(value, tmp_path)) for value in values]
+    assert found == [[tmp_path / "a.csv"], [tmp_path / "folder"], [], []]
+
+
+def test_a_frame_with_group_headings_or_lists():
+    columns = pd.MultiIndex.from_tuples([("Ticket", "text"), ("Coding", "label")])
+    assert pairs(pd.DataFrame([["a", ["x"]], ["b", None]], columns=columns)) == [("a", "x")]
 
 
 def test_a_named_index_is_a_column():

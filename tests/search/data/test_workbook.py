@@ -64,3 +64,21 @@ def test_a_stray_far_cell_is_refused_before_loading(tmp_path):
     workbook.save(tmp_path / "data.xlsx")
     with pytest.raises(InputError, match="reaches cell XFD1048576"):
         labels(tmp_path / "data.xlsx")
+
+
+def test_merged_cells(tmp_path):
+    workbook = openpyxl.Workbook()
+    sheet = workbook.active
+    rows = [["Id", "Ticket", None, "label"], [None, "Channel", "text", None], [1, "web", "a", "x"]]
+    rows += [[2, "web", "b"], [3, "web", "c", "y"], [], [4, "web", "d"]]
+    for row in rows:
+        sheet.append([None, *row])
+    for cells in ("B1:B2", "C1:D1", "E1:E2", "E3:E4", "D5:D6", "E5:E6"):
+        sheet.merge_cells(cells)
+    workbook.save(tmp_path / "data.xlsx")
+    source = DataFile(path=tmp_path / "data.xlsx")
+    assert open_table(source).columns == ["Id", "Channel", "text", "label"]
+    examples, unlabelled, notes = read_labelled(source, ["text"], "label")
+    assert [(e.fields["text"], e.label) for e in examples] == [("a", "x"), ("b", "x"), ("c", "y")]
+    assert unlabelled == [{"text": "d"}]
+    assert "merged cell(s)" in notes[0]

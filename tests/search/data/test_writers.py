@@ -8,16 +8,15 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from promptsweep.search.data import binary_writers
-from promptsweep.search.data.atomic import atomic
+from promptsweep.search.data import writers
 from promptsweep.search.data.cells import cell_text
 from promptsweep.search.data.readers import open_table
 from promptsweep.search.data.sources import DataFile
-from promptsweep.search.data.writers import write_table
+from promptsweep.search.data.writers import check_output, write_table
 from promptsweep.search.errors import InputError
 
 SUFFIXES = ["csv", "tsv", "json", "jsonl", "parquet", "xlsx"]
-TEXTS = st.text(st.sampled_from(",;|\t\r\n\"' a1é😀") | st.characters(codec="utf-8"), max_size=12)
+TEXTS = st.text(st.sampled_from(",;|\t\r\n\"' =-a1é😀") | st.characters(codec="utf-8"), max_size=12)
 
 
 def untouched():
@@ -29,16 +28,14 @@ def untouched():
 @settings(max_examples=30, derandomize=True, database=None, deadline=None)
 @given(texts=st.lists(st.tuples(TEXTS, TEXTS), min_size=1, max_size=4))
 @example(texts=[("<r>a & b</r>", "_x000D_"), ("01", "1.10"), ('"', "\r\n")])
+@example(texts=[("=A1", "'=A1"), ("''-a", "'a"), (" @b", "'-1")])
 def test_round_trip(tmp_path_factory, suffix, texts):
     path = tmp_path_factory.getbasetemp() / f"round_trip.{suffix}"
     rows = [[str(i), *pair, "0.25"] for i, pair in enumerate(texts)]
     write_table(path, ["id", "a", "b", "p"], ([*row[:3], 0.25] for row in rows))
     table = open_table(DataFile(path=path), expect=["a", "b"])
     assert table.columns == ["id", "a", "b", "p"]
-    for row, written in zip(table, rows, strict=True):
-        for cell, text in zip(row.cells, written, strict=True):
-            guarded = suffix in ("csv", "tsv") and text.lstrip().startswith(tuple("=+-@"))
-            assert cell_text(cell) in ([text, "'" + text] if guarded else [text])
+    assert [list(map(cell_text, row.cells)) for row in table] == rows
 
 
 def test_csv_disarms_formulas_but_not_numbers(tmp_path):
@@ -66,7 +63,7 @@ def test_xlsx_refuses_what_it_cannot_hold(tmp_path):
 
 
 def test_parquet_types_suit_every_row(tmp_path, monkeypatch):
-    monkeypatch.setattr(binary_writers, "_BATCH", 1)
+    monkeypatch.setattr(writers, "_BATCH", 1)
     rows = [[None, 1, 1, True, None], [2**60, 0.5, "a", False, None]]
     write_table(tmp_path / "a.parquet", list("abcde"), rows)
     assert pq.read_table(tmp_path / "a.parquet").to_pydict() == {
@@ -108,15 +105,44 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path, suffix, failur
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
 
 
-def test_atomic_keeps_links_and_permissions(tmp_path):
-    target, link = tmp_path / "report.html", tmp_path / "latest.html"
-    target.touch(mode=0o600)
-    link.symlink_to(target)
-    with atomic(link) as draft:
-        draft.write_text("new")
-        assert target.read_text() == ""
-    assert link.is_symlink()
-    assert (target.read_text(), target.stat().st_mode & 0o777) == ("new", 0o600)
+@pytest.mark.parametrize(
+    ("name", "cell", "message"),
+    [
+        ("a.txt", "", "End its name with"),
+        ("missing/a.csv", "", "no folder"),
+        ("a.xlsx", "😀" * 16_384, "'a' in row 2 is over Excel's 32,767"),
+        ("a.xlsx", {"b": "c" * 40_000}, "over Excel's 32,767"),
+        *((f"a.{suffix}", ["\ud83d"], "half a character") for suffix in SUFFIXES),
+    ],
+    ids=lambda value: ascii(value)[:12],
+)
+def test_check_output_raises_what_writing_would(tmp_path, name, cell, message):
+    with pytest.raises(InputError, match=message):
+        check_output(tmp_path / name, ["a", "p"], [[cell]])
+    with pytest.raises(InputError, match=message):
+        write_table(tmp_path / name, ["a", "p"], [[cell, 0.5]])
+    assert not list(tmp_path.iterdir())
+
+
+def test_check_output_counts_rows_and_keeps_the_old_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(writers, "EXCEL_ROWS", 2)
+    (path := tmp_path / "a.xlsx").write_text("old")
+    check_output(path, ["a"], [[1], [2]])
+    with pytest.raises(InputError, match="at most 2 rows"):
+        check_output(path, ["a"], [[1], [2], [3]])
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_unnamed_repeated_and_nested_columns_pass_through(tmp_path, suffix):
+    path, columns = tmp_path / f"a.{suffix}", ["", "tag", "tag", "tag_3", "data", "label"]
+    write_table(path, columns, [["k", "a", "b", "c", {"text": "=A1", "n": [1]}, None]])
+    table = open_table(DataFile(path=path), expect=["data.text", "label"])
+    [row] = table
+    assert list(row.cells[:4]) == ["k", "a", "b", "c"]
+    assert table.pick(row) == {"data.text": "=A1", "label": ""}
+    renamed = ["column_1", "tag", "tag_3_3", "tag_3", "data", "label"]
+    assert table.columns == (columns if suffix in ("csv", "tsv", "xlsx") else renamed)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl"])
