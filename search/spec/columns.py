@@ -53,6 +53,8 @@ def guess_columns(
     table: Table, cells: Cells, fields: Sequence[str], label: str | None
 ) -> tuple[list[str], str]:
     """Fill in what is not given. A given name that holds nested values narrows the guess."""
+    if next(iter(table), None) is None:
+        raise InputError(f"{table.name} has no rows below its header. Add labelled examples.")
     given = {column_key(name) for name in [*fields, label or ""]}
     free = {name: values for name, values in cells.items() if column_key(name) not in given}
     inside = _inside(cells, label)

@@ -11,6 +11,7 @@ from promptsweep.search.data.readers import Labelled, open_table, read_labelled
 from promptsweep.search.data.sources import DataFile
 from promptsweep.search.errors import InputError
 from promptsweep.search.prompts.template import slot_name
+from promptsweep.search.space.examples import MAX_SHOWN
 from promptsweep.search.spec.columns import Cells, guess_columns, names_for_headerless, sample_cells
 
 LISTED_CLASSES = 12  # more than these would crowd the rest off the screen
@@ -52,10 +53,10 @@ def inspect_examples(file: DataFile, fields: Sequence[str], label: str | None) -
         raise InputError("A template keeps {label} for the class. Rename that text column.")
     rows = read_labelled(file, fields, label)
     draft = Draft(file, fields, clean_name(label), rows, _label_words(file, label, rows, cells))
-    if len(draft.counts) < 2:
+    if not 2 <= len(draft.counts) <= MAX_SHOWN:
         raise InputError(
-            f"{table.name} has {len(draft.counts)} class(es) in its column {label!r}, and at least "
-            "two are needed. Label more rows, or name another column with --label."
+            f"{table.name} has {len(draft.counts):,} class(es) in its column {label!r}, and needs "
+            f"2 to {MAX_SHOWN:,}. Correct the labels, or name another column with --label."
         )
     return draft
 

@@ -174,14 +174,18 @@ def test_the_encoding_reaches_every_file():
         (["t.csv", "-o", "mine.yaml"], "exists"),
         (["t.csv", "--unlabelled", "missing.csv"], r"missing\.csv"),
         (["t.csv", "--header", "none"], "give its rows"),
-        (["t.csv", "--label", "same"], "at least two"),
+        (["t.csv", "--label", "same"], "1 class.* needs 2 to"),
         (["t.csv", "--endpoint", "http://localhost:8000/v1"], "--model too"),
+        (["t.csv", "--eval", "other.csv"], "'refund', which no example has"),
+        (["empty.csv"], "no rows below its header"),
         (["inputs.csv"], "holds the labels"),
     ],
 )
 def test_a_refusal_changes_no_file(arguments, message):
     save({"text": TEXTS, "label": LABELS, "same": "aaaa"})
     save({"id": IDS, "text": TEXTS}, "inputs.csv")
+    save({"text": ["a"], "label": ["refund"]}, "other.csv")
+    save({"text": [], "label": []}, "empty.csv")
     Path("mine.yaml").write_text("mine")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     with pytest.raises(InputError, match=message):
