@@ -96,7 +96,7 @@ class Table:
             return self._places.setdefault(name, self._locate(near[0]))
         raise InputError(
             f"{self.name} has no column {name!r}. Its columns are {listing(names)}. "
-            "Use one of these names. If they are data, the file has no header: add one."
+            "Use one of these. If the file has no header, add one, or give `header: [names]`."
         )
 
 
