@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 
 from promptsweep.analysis import baselines
-from promptsweep.analysis.notes import cautions
+from promptsweep.analysis.notes import cautions, data_notes
+from promptsweep.search.classifier import Estimate
 from promptsweep.search.errors import InputError, StorageError
 from promptsweep.search.export import Export
-from promptsweep.search.predictions import accuracy, probabilities
+from promptsweep.search.fitting import prompts_alone
+from promptsweep.search.predictions import accuracy, ensemble, probabilities
 from promptsweep.search.prompts.prompt import Example, Fields, Prompt
+from promptsweep.search.space.parameters import describe
 from promptsweep.search.values import Array
 from promptsweep.storage.database.connection import Database
-from promptsweep.storage.optuna.publishing import Publisher
-from promptsweep.storage.optuna.trials import describe
+from promptsweep.storage.optuna.study import load_study
 from promptsweep.storage.snapshot import Record, Snapshot
 from promptsweep.storage.studies import SPLIT_SUFFIX, find_study, only_name
 
@@ -31,20 +33,28 @@ class Results:
         self.settings = self.snapshot.plan.settings
         self.classes = list(self.snapshot.plan.classes)
         self.probes: list[Fields] = list(self.snapshot.setup.probes)
-        self.evaluated = any(record.evaluated is not None for record in self.snapshot.records)
-        self._records = {r.trial: r for r in self.snapshot.records if r.trial is not None}
+        self._records = {r.trial: r for r in self.snapshot.records}
 
     def __repr__(self) -> str:
         return f"<Results of {self.name!r}: {len(self.snapshot.records)} candidates>"
 
     @cached_property
     def study(self) -> "optuna.Study":
-        return Publisher(self.snapshot.db).load(self.name)
+        return load_study(self.snapshot.db, self.name)
+
+    @cached_property
+    def evaluated(self) -> bool:
+        return any(record.evaluated is not None for record in self.snapshot.records)
 
     @cached_property
     def notes(self) -> list[str]:
         """What a reader should know before trusting the ranking."""
-        return cautions(self.snapshot)
+        return [*cautions(self.snapshot), *data_notes(self.snapshot)]
+
+    @property
+    def estimate(self) -> Estimate | None:
+        """The accuracy to expect of the export, from 0 to 1. It uses no evaluation label."""
+        return self.snapshot.classifier.estimate if self.snapshot.classifier else None
 
     @property
     def class_mix(self) -> dict[str, float]:
@@ -59,7 +69,7 @@ class Results:
         return self.snapshot.prompt(self._record(trial))
 
     def top_trials(self, top_k: int | None = None) -> list[int]:
-        return [record.trial or 0 for record in self._top(self._count(top_k))]
+        return [record.trial for record in self._top(self._count(top_k))]
 
     def probabilities(
         self, trial: "int | optuna.trial.FrozenTrial", *, calibrated: bool = False
@@ -93,35 +103,51 @@ class Results:
             raise self._not_evaluated()
         same_rows = self._split and self._split.snapshot.evaluation == self.snapshot.evaluation
         split = self._split.to_dataframe() if self._split and same_rows else None
-        return baselines.compare(self._ranking, self.snapshot.truth, self._count(top_k), split)
+        return baselines.compare(
+            self._ranking,
+            self.snapshot.truth,
+            self._count(top_k),
+            calibrated=any(record.calibration for record in self.snapshot.records),
+            predictions=self.snapshot.answers.predictions if self.snapshot.answers else {},
+            split=split,
+        )
 
     def ensemble_accuracy(self, top_k: int | None = None) -> float:
         """Of the top k as one predictor, which costs k forward passes for each input."""
         members = self.top_trials(top_k)
-        mean = np.mean([self.evaluation_probabilities(t, calibrated=True) for t in members], axis=0)
+        mean = ensemble([self.evaluation_probabilities(t, calibrated=True) for t in members])
         return accuracy(mean, self.snapshot.truth)
 
     def export(self, top_k: int = 1, trial: int | None = None) -> Export:
-        """The winner, one trial, or the top k as an ensemble."""
-        records = self._top(self._count(top_k)) if trial is None else [self._record(trial)]
-        model = self.settings.model_settings.model_copy(update={"dtype": self.snapshot.setup.dtype})
-        prompts = tuple(map(self.snapshot.prompt, records))
-        return Export(model=model, prompts=prompts, notes=tuple(self.notes))
+        """The stored classifier; or one trial's prompt, or the top k prompts as an ensemble."""
+        snapshot, records = self.snapshot, self._top(self._count(top_k))
+        if not snapshot.outcome and ":" in self.settings.calibration and not records[0].calibration:
+            raise StorageError(f"Run the spec of {self.name!r} again, to fit its own calibration.")
+        classifier = snapshot.classifier if top_k == 1 and trial is None else None
+        if classifier is None:
+            prompts = map(snapshot.prompt, records if trial is None else [self._record(trial)])
+            classifier = prompts_alone(snapshot.plan, snapshot.setup, list(prompts))
+        # The model may have moved since the classifier was fitted.
+        place = {"name": self.settings.model, "endpoint": self.settings.endpoint}
+        moved = classifier.model_copy(update={"model": classifier.model.model_copy(update=place)})
+        return Export.of(moved, cautions(snapshot))
 
     @cached_property
     def _ranking(self) -> pd.DataFrame:
         rows = []
         for record in self.snapshot.records:
-            found = record.assessment
-            row = {"trial": record.trial, "state": record.state, "score": record.score}
+            found, full = record.assessment, record.on_all_probes
+            row: dict[str, object] = {"trial": record.trial, "state": record.state}
+            row["score"] = found.value if found and record.state == "complete" else np.nan
             for name in ("value", "global_entropy", "local_entropy", "label_mass"):
                 row[name] = getattr(found, name, np.nan)
-            row["probes"] = len(self.snapshot.plan.split(record.scores)[2])
+            row["probes"] = max((each.probes for each in record.entry.report.rounds), default=0)
             if self.evaluated:
                 row["accuracy"] = self.snapshot.accuracy(record)
-                calibration = self.snapshot.calibration(record)
-                row["calibrated_accuracy"] = self.snapshot.accuracy(record, calibration)
-            row |= describe(self.snapshot.space, record.candidate)
+                row["calibrated_accuracy"] = self.snapshot.accuracy(record, record.calibration)
+                for name in ("global_entropy", "local_entropy"):
+                    row[f"full_{name}"] = getattr(full, name, np.nan)
+            row |= describe(self.snapshot.plan, record.candidate)
             rows.append(row | {"error": record.error})
         return pd.DataFrame(rows)
 
@@ -146,7 +172,7 @@ class Results:
     def _record(self, trial: "int | optuna.trial.FrozenTrial") -> Record:
         number = int(getattr(trial, "number", trial))  # type: ignore[arg-type]
         if number not in self._records:
-            raise InputError(f"There is no trial {number}; they run to {len(self._records) - 1}.")
+            raise InputError(f"There is no candidate with the trial number {number}.")
         return self._records[number]
 
     def _not_evaluated(self) -> StorageError:

@@ -92,7 +92,7 @@ def _facets(db: Database, study: Study) -> Facets:
     }
     # A study that is still to be started or evaluated is a missing seed, not another setup.
     if study.setup:
-        facets["scored with"] = study.setup.identity
+        facets["scored with"] = study.setup.identity.description
     if evaluation := read_evaluation(db, study):
         facets["eval"] = digest([evaluation.inputs, evaluation.labels])[:8]
     return facets

@@ -21,7 +21,7 @@ import psutil
 from promptsweep import api
 from promptsweep.launch.worker.loop import Worker
 from promptsweep.storage.database.connection import Database
-from promptsweep.storage.optuna.mirror import Mirror
+from promptsweep.storage.optuna.study import load_study
 from tests.conftest import standin_spec
 from tests.postgres import Postgres
 from tests.standin import labelled
@@ -50,7 +50,7 @@ def grid_sampler(url: str, trials: int, sleep: float) -> Work:
     storage.engine.dispose()
 
     def objective(trial: optuna.Trial) -> float:
-        trial.set_user_attr("candidate", trial.suggest_int("ordering", 0, trials - 1))
+        trial.set_user_attr("examples", trial.suggest_int("ordering", 0, trials - 1))
         time.sleep(sleep)
         return 0.0
 
@@ -96,12 +96,11 @@ def report(
     url = server.new_database()
     work = system(url, trials, sleep)
     start, cost = time.time(), measure(server, work, workers)
-    mirror = Mirror(Database(url))
-    written = mirror.load("toy").get_trials(deepcopy=False)
-    scored = max((task.finished - start for task in task_rows(mirror.db)), default=cost.seconds)
-    mirror.disconnect()
-    mirror.db.engine.dispose()
-    distinct = len({trial.user_attrs["candidate"] for trial in written})
+    db = Database(url)
+    written = load_study(db, "toy").get_trials(deepcopy=False)
+    scored = max((task.finished - start for task in task_rows(db)), default=cost.seconds)
+    db.engine.dispose()
+    distinct = len({trial.user_attrs["examples"] for trial in written})
     ends = sorted(trial.datetime_complete.timestamp() for trial in written)[-50:]
     tenth = len(cost.memory) // 10
     cells = [

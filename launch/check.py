@@ -12,6 +12,7 @@ from promptsweep.search.plan import Plan
 from promptsweep.search.prompts.prompt import Prompt
 from promptsweep.search.prompts.scoring import fitted_request, fixed_prompts, score_prompts
 from promptsweep.search.selection.schedule import expected_work
+from promptsweep.search.selection.selector import label_mass
 from promptsweep.search.space.axes import first_candidate
 
 LOCAL_SAMPLE, PAID_SAMPLE = 24, 4  # inputs that are scored
@@ -53,7 +54,9 @@ def preview_study(model: Model, plan: Plan, evaluation_rows: int) -> list[Previe
 
 def _preview(model: Model, plan: Plan, format_: Format, evaluation_rows: int) -> Preview:
     prompt = plan.prompt(first_candidate(plan).model_copy(update={"format": format_}))
-    rows = list(plan.unlabelled) or [example.fields for example in plan.examples[:200]]
+    rows = list(plan.unlabelled[: plan.settings.probes]) or [
+        example.fields for example in plan.examples[:200]
+    ]
     shown = fixed_prompts(prompt, rows[:1])[0][0]
     lengths = model.lengths(shown.request(rows, model.quote))
     opening = model.lengths(shown.request([dict.fromkeys(shown.fields, "")], model.quote))[0]
@@ -83,8 +86,8 @@ def _preview(model: Model, plan: Plan, format_: Format, evaluation_rows: int) ->
         opening_tokens=opening,
         input_tokens=added,
         longest=max(lengths),
-        shortened=fitted_request(model, shown, rows)[1],
-        label_mass=float(np.exp(scored.log_p).sum(1).mean()),
+        shortened=fitted_request(model, shown, rows)[1].sum(),
+        label_mass=label_mass(scored.log_p),
         candidates=candidates,
         scores=scores,
         tokens=round(tokens),

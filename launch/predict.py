@@ -1,65 +1,103 @@
-"""Runs an exported predictor on rows."""
+"""Runs an export on rows: in chunks that are kept as they finish, on every visible GPU."""
 
 import itertools
+import json
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from concurrent.futures import Future
+from functools import cached_property, partial
 
 import numpy as np
 
-from promptsweep.launch.models import Loader, load_model
-from promptsweep.search.data.table import Row, Table, column_key
+from promptsweep.launch.models import Loader, export_model, is_local, load_model
+from promptsweep.launch.worker.threads import in_thread
+from promptsweep.search.classifier import Classified
 from promptsweep.search.errors import InputError
 from promptsweep.search.export import Export
-from promptsweep.search.models.base import Model
-from promptsweep.search.predictions import ABSTAINED, predicted, probabilities
+from promptsweep.search.observations import NoStore, Store, make_block, pack, row_keys, unpack
+from promptsweep.search.observer import Observer
 from promptsweep.search.prompts.prompt import Fields
-from promptsweep.search.prompts.scoring import score_prompts
-from promptsweep.search.values import Array
+from promptsweep.search.values import digest
 
-CHUNK = 512  # rows held at once, for each prompt that the model takes in a batch
+CHUNK = 512  # rows; a killed process loses at most this many for each device
 
 
 class Predictor:
-    def __init__(self, export: Export, load: Loader = load_model) -> None:
-        self.export, self._load = export, load
-        self.classes, self.fields = export.prompts[0].classes, export.prompts[0].fields
-        self.shortened = self.unanswered = 0  # rows so far
+    """It keeps its model between calls, and may be called from many threads."""
+
+    def __init__(self, export: Export, load: Loader | None = None, *, exact: bool = False) -> None:
+        """``exact`` keeps the export's precision even on hardware that lacks it."""
+        self.export, self._load, self._exact = export, load, exact
+        self.observer = self._observer(load or load_model)
+
+    def classify(
+        self,
+        rows: Iterable[Fields],
+        lm_share: float = 1.0,
+        store: Store | None = None,
+        advance: Callable[[int], object] = lambda count: None,
+    ) -> Iterator[Classified]:
+        """One result for each chunk of ``rows``, in order. An empty row gets no answer."""
+        if not 0 <= lm_share <= 1:
+            raise InputError(f"lm_share is {lm_share}. Give a number from 0 to 1, such as 0.25.")
+        stream, running = iter(rows), deque[Future[Classified]]()
+        for number in itertools.count():
+            if not (chunk := list(itertools.islice(stream, CHUNK))):
+                break
+            # A few rows are not worth loading the model onto further devices.
+            observers = self._observers if number and lm_share else [self.observer]
+            observer = observers[number % len(observers)]
+            work = partial(self._chunk, observer, chunk, lm_share, store, advance)
+            if len(observers) == 1:
+                yield work()
+                continue
+            running.append(in_thread(work))
+            if len(running) == len(observers):
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+
+    def _chunk(
+        self,
+        observer: Observer,
+        rows: Sequence[Fields],
+        lm_share: float,
+        store: Store | None,
+        advance: Callable[[int], object],
+    ) -> Classified:
+        place = digest([self._digest, lm_share, rows]) if store else ""
+        for data in (store or NoStore()).read(place):
+            advance(len(rows))
+            return Classified(*(unpack(data)[name] for name in Classified._fields))
+        found = Classified.unanswered(len(rows), len(self.export.classes))
+        if filled := [i for i, fields in enumerate(rows) if any(fields.values())]:
+            kept = observer.keeping_replies(store, self._digest) if store else observer
+            answered = self.export.classify(kept, [rows[i] for i in filled], lm_share)
+            for whole, part in zip(found, answered):
+                whole[filled] = part
+        if store:
+            store.add(place, pack(make_block(row_keys(rows), **found._asdict())))
+        advance(len(rows))
+        return found
 
     @cached_property
-    def model(self) -> Model:
-        return self._load(self.export.model)
+    def _digest(self) -> str:
+        """Of all that decides an answer. How hard a server is driven may change between runs."""
+        parts = json.loads(self.export.model_dump_json(exclude={"notes"}))
+        endpoint = parts["model"].pop("endpoint") or {}
+        return digest([parts, endpoint.get("url")])
 
-    def probabilities(self, rows: Sequence[Fields]) -> Array:
-        """Calibrated [rows, classes], averaged over the prompts. No answer is a row of NaN."""
-        prompts = self.export.prompts
-        scored = score_prompts(self.model, prompts, rows)
-        self.shortened += max(scores.shortened for scores in scored)
-        each = np.array([probabilities(s.log_p, p.calibration) for s, p in zip(scored, prompts)])
-        with np.errstate(invalid="ignore"):
-            mean: Array = np.nansum(each, axis=0) / (~np.isnan(each)).sum(0)
-        return mean
+    @cached_property
+    def _observers(self) -> list[Observer]:
+        if self._load or not is_local(self.export.model) or self.export.model.backend:
+            return [self.observer]
+        import torch
 
-    def columns(self, table: Table) -> list[str]:
-        added = ["prediction", *(f"p_{name}" for name in self.classes)]
-        if taken := [c for c in table.columns if column_key(c) in map(column_key, added)]:
-            raise InputError(f"{table.name} already has a column {taken[0]!r}. Rename or drop it.")
-        return [*table.columns, *added]
+        devices = (f"cuda:{index}" for index in range(1, torch.cuda.device_count()))
+        return [self.observer, *(self._observer(partial(load_model, device=d)) for d in devices)]
 
-    def annotate(
-        self, table: Table, advance: Callable[[int], object] = lambda count: None
-    ) -> Iterator[list[object]]:
-        """The table's rows in order, each with its prediction and probabilities."""
-        rows: Iterable[Row] = iter(table)
-        while chunk := list(itertools.islice(rows, CHUNK * self.model.batch)):
-            inputs = [table.pick(row, self.fields) for row in chunk]
-            filled = [i for i, fields in enumerate(inputs) if any(fields.values())]
-            p = np.full((len(chunk), len(self.classes)), np.nan)
-            if filled:
-                p[filled] = self.probabilities([inputs[i] for i in filled])
-            for row, winner, shares in zip(chunk, predicted(p), p.round(7).tolist()):
-                if winner == ABSTAINED:
-                    self.unanswered += 1
-                    yield [*row.cells, *[None] * (1 + len(self.classes))]
-                else:
-                    yield [*row.cells, self.classes[winner], *shares]
-            advance(len(chunk))
+    def _observer(self, load: Loader) -> Observer:
+        return Observer(lambda: export_model(self.export, load, exact=self._exact))
+
+
+def joined(parts: Iterable[Classified], classes: int) -> Classified:
+    return Classified(*map(np.concatenate, zip(Classified.unanswered(0, classes), *parts)))

@@ -1,6 +1,7 @@
 from .analysis.results import Results, load
 from .analysis.suites import load_all
-from .api import evaluate, predict, sweep, sweep_suite
+from .api import evaluate, sweep, sweep_suite
+from .deployment import predict
 from .search.errors import PromptsweepError
 from .search.export import Export
 from .search.prompts.prompt import Prompt

@@ -1,33 +1,27 @@
-"""The functions behind both the public names and the commands."""
+"""The functions that run studies, behind both the public names and the commands."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from promptsweep.launch import submit as prepare
-from promptsweep.launch.coordinator import run_studies
-from promptsweep.launch.models import Loader, ModelCache, adopt_model
-from promptsweep.launch.predict import Predictor
-from promptsweep.launch.worker.executor import checked_model
-from promptsweep.search.data.readers import open_table
+from promptsweep.launch import submit as submitting
+from promptsweep.launch.callbacks import Callback
+from promptsweep.launch.exports import named_backends
+from promptsweep.launch.models import Loader, ModelCache, adopt_model, study_model
+from promptsweep.launch.run import run_studies
 from promptsweep.search.data.sources import as_source
 from promptsweep.search.errors import InputError
-from promptsweep.search.export import Export
 from promptsweep.search.spec.keys import Spec
-from promptsweep.search.spec.make_plan import read_labelled
+from promptsweep.search.spec.labelled_rows import read_evaluation
 from promptsweep.search.spec.yaml_file import read_specs
 from promptsweep.storage import studies
 from promptsweep.storage.database.connection import Database
 from promptsweep.storage.queue.presence import check_host
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from promptsweep.analysis.results import Results
 
 Storage = str | Path | None
-
-_PREDICTION_MODEL = ModelCache()  # kept, so that a service does not load it for every call
 
 
 def sweep(
@@ -37,12 +31,15 @@ def sweep(
     workers: int | None = None,
     model: Any = None,
     tokenizer: Any = None,
+    callbacks: Sequence[Callback] = (),
 ) -> "Results":
     """Start or resume a study. ``model`` is a loaded model to use in place of the spec's."""
     specs = _specs(spec)
     if len(specs) > 1:
         raise InputError(f"{spec} describes {len(specs)} studies. Use sweep_suite for it.")
-    return sweep_suite(specs, storage, workers=workers, model=model, tokenizer=tokenizer)[0]
+    return sweep_suite(
+        specs, storage, workers=workers, model=model, tokenizer=tokenizer, callbacks=callbacks
+    )[0]
 
 
 def sweep_suite(
@@ -52,6 +49,7 @@ def sweep_suite(
     workers: int | None = None,
     model: Any = None,
     tokenizer: Any = None,
+    callbacks: Sequence[Callback] = (),
 ) -> "list[Results]":
     """Start or resume several studies, loading each model once."""
     specs, load = _specs(specs), _loader(model, tokenizer)
@@ -60,18 +58,20 @@ def sweep_suite(
     db, names = submit(specs, storage)
     if load:
         # A finished study asks no model, so it would not notice that this is another one.
-        for name in names:
-            checked_model(studies.get_study(db, name), ModelCache(load))
-    run_studies(db, names, workers, load)
+        for study in (studies.get_study(db, name) for name in names):
+            study_model(study.name, study.plan, study.setup, ModelCache(load))
+    run_studies(db, names, workers, load, callbacks)
     return [_results(db, spec.name) for spec in specs]
 
 
 def submit(
     specs: str | Path | Spec | Sequence[Spec], storage: Storage = None
 ) -> tuple[Database, list[str]]:
-    planned = prepare.plan_studies(_specs(specs))
+    specs = _specs(specs)
+    planned = submitting.plan_studies(specs)
+    named_backends.update(spec.backend for spec in specs if spec.backend)
     db = Database(storage, create=True)
-    return db, prepare.submit(db, planned)
+    return db, submitting.submit(db, planned)
 
 
 def evaluate(
@@ -93,29 +93,11 @@ def submit_evaluation(data: Any, storage: Storage, name: str | None) -> tuple[Da
     db = Database(storage)
     check_host(db)
     study = studies.get_study(db, studies.only_name(db, name))
-    rows = read_labelled(as_source(data), study.plan)
+    rows = read_evaluation(as_source(data), study.plan)
     found = list(filter(None, [study, studies.find_study(db, study.name + studies.SPLIT_SUFFIX)]))
     for each in found:
-        studies.set_evaluation(db, each, rows)
+        studies.set_evaluation(db, each, *rows)
     return db, [each.name for each in found]
-
-
-def predict(
-    prompt: str | Path | Export, data: Any, *, model: Any = None, tokenizer: Any = None
-) -> "pd.DataFrame":
-    """The rows of ``data``, with a prediction and one probability for each class."""
-    import pandas as pd
-
-    export = prompt if isinstance(prompt, Export) else Export.load(prompt)
-    predictor = Predictor(export, _loader(model, tokenizer) or _PREDICTION_MODEL)
-    table = open_table(as_source(data), expect=predictor.fields)
-    columns = predictor.columns(table)
-    frame = pd.DataFrame(list(predictor.annotate(table)), columns=columns)
-    if isinstance(data, pd.DataFrame) and len(frame) == len(data):
-        added = columns[len(table.columns) :]
-        frame = data.assign(**{name: frame[name].to_numpy() for name in added})
-    frame.attrs["shortened"] = predictor.shortened
-    return frame
 
 
 def _specs(given: str | Path | Spec | Sequence[Spec]) -> list[Spec]:

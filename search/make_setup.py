@@ -4,40 +4,43 @@ import contextlib
 
 import numpy as np
 
-from promptsweep.search.calibration.anchors import find_anchors
 from promptsweep.search.errors import CandidateError, InputError
 from promptsweep.search.models.base import Format, Model
+from promptsweep.search.models.identity import Identity
+from promptsweep.search.observations import row_keys
+from promptsweep.search.observer import Observer
 from promptsweep.search.plan import Plan, Setup, random_stream
-from promptsweep.search.probes.generation import generate_probes
+from promptsweep.search.probes.probing_set import probing_set
 from promptsweep.search.prompts.prompt import Fields
-from promptsweep.search.prompts.scoring import LEAST_ROOM, room_left, score_prompts, too_long
+from promptsweep.search.prompts.scoring import LEAST_ROOM, room_left, too_long
+from promptsweep.search.selection.drift import measure_drift
 from promptsweep.search.selection.label_check import check_label_words
-from promptsweep.search.selection.selector import Selector
+from promptsweep.search.selection.selector import DEFAULT_OBJECTIVE, Selector
 from promptsweep.search.space.axes import first_candidate, own_label_words
 from promptsweep.search.space.proposals import propose_label_words, propose_paraphrases
 
-AUDITION = (3, 32)  # the orderings and probes on which `format: auto` compares the formats
+# What `format: auto` compares the formats on: a twelfth of a default sweep for each.
+FORMAT_ORDERINGS, FORMAT_PROBES = 3, 32
 
 
-def make_setup(model: Model, plan: Plan) -> Setup:
-    formats = allowed_formats(model, plan)
-    check_fit(model, plan, formats)
-    probes, notes = (list(plan.unlabelled), []) if plan.unlabelled else generate_probes(model, plan)
+def make_setup(observer: Observer, plan: Plan) -> Setup:
+    formats = allowed_formats(observer.model, plan)
+    check_fit(observer.model, plan, formats)
+    probes, notes = probing_set(observer, plan)
     if plan.settings.format == "auto" and len(formats) > 1:
-        formats = (_better_format(model, plan, probes),)
-    label_words = (*own_label_words(plan), *propose_label_words(model, plan))
-    setup = Setup(
-        identity=model.identity,
-        dtype=model.dtype,
+        formats = (_better_format(observer, plan, probes),)
+    label_words = (*own_label_words(plan), *propose_label_words(observer, plan))
+    return Setup(
+        identity=Identity.of(observer.model),
+        model_key=observer.model_key,
         probes=tuple(probes),
         formats=formats,
         label_words=label_words,
-        label_checks=check_label_words(model, plan, label_words, formats[0]),
-        paraphrases=propose_paraphrases(model, plan),
+        label_checks=check_label_words(observer, plan, label_words, formats[0]),
+        paraphrases=propose_paraphrases(observer, plan),
+        drift=measure_drift(observer, plan, probes, formats[0]) if plan.settings.endpoint else 0,
         notes=tuple(notes),
     )
-    anchors = find_anchors(model, plan, setup) if Selector(plan).estimates_mix else ()
-    return setup.model_copy(update={"anchors": anchors})
 
 
 def allowed_formats(model: Model, plan: Plan) -> tuple[Format, ...]:
@@ -60,23 +63,36 @@ def check_fit(model: Model, plan: Plan, formats: tuple[Format, ...]) -> None:
     prompts = [plan.prompt(own.model_copy(update={"format": format_})) for format_ in formats]
     room = max(room_left(model, prompt) for prompt in prompts)
     if room < LEAST_ROOM:
-        raise InputError(too_long(model.window, room))
+        raise InputError(f"{too_long(model.window, room)} {_way_to_fit(plan)}")
 
 
-def _better_format(model: Model, plan: Plan, probes: list[Fields]) -> Format:
-    """The format whose prompts rank higher in a short sweep."""
+def _way_to_fit(plan: Plan) -> str:
+    settings, fixes = plan.settings, []
+    if len(plan.example_sets[0]) > len(plan.classes):
+        can_fit = not (settings.fit_examples or settings.endpoint or settings.backend)
+        fixes += ["set `fit_examples: true`"] * can_fit + ["lower `shots_per_class`"]
+    fixes += ["shorten the examples", "use a model with a longer window"]
+    return f"To fix that, {', '.join(fixes[:-1])} or {fixes[-1]}."
+
+
+def _better_format(observer: Observer, plan: Plan, probes: list[Fields]) -> Format:
+    """The format whose prompts do better in a short sweep.
+
+    It goes by the default objective, so that a study that changes only its objective or its
+    calibration keeps the format, and with it the stored scores.
+    """
+    usual = {"objective": DEFAULT_OBJECTIVE, "calibration": "auto", "class_prior": None}
+    plan = plan.model_copy(update={"settings": plan.settings.model_copy(update=usual)})
     own, random = first_candidate(plan), random_stream(plan.settings.seed, "format")
-    orders = [tuple(random.permutation(own.order).tolist()) for _ in range(AUDITION[0])]
-    sample = [probes[i] for i in random.permutation(len(probes))[: AUDITION[1]]]
-    rows = [*plan.content_free, *(row.fields for row in plan.tuning), *sample]
-    scores = {}
-    for format_ in model.formats:
+    orders = [tuple(random.permutation(own.order).tolist()) for _ in range(FORMAT_ORDERINGS)]
+    # Sorting by key shuffles the probes in a way that does not depend on their order.
+    sample = [row for _, row in sorted(dict(zip(row_keys(probes), probes)).items())]
+    rows = [*(row.fields for row in plan.tuning), *sample[:FORMAT_PROBES]]
+    selector, merits = Selector(plan), {}
+    for format_ in observer.model.formats:
         shown = [own.model_copy(update={"format": format_, "order": order}) for order in orders]
         with contextlib.suppress(CandidateError):
-            found = [s.log_p for s in score_prompts(model, list(map(plan.prompt, shown)), rows)]
-            if all(np.isfinite(plan.split(log_p)[2]).any() for log_p in found):
-                scores[format_] = found
-    if len(scores) < 2:
-        return next(iter(scores), model.formats[0])
-    ranks = Selector(plan).rank([log_p for found in scores.values() for log_p in found])
-    return list(scores)[int(ranks.reshape(len(scores), -1).mean(1).argmax())]
+            seen = observer.observe(list(map(plan.prompt, shown)), rows)
+            found = [selector.assess(each, own.words) for each in seen]
+            merits[format_] = tuple(np.mean([each.merit for each in found], axis=0))
+    return max(merits, key=merits.__getitem__, default=observer.model.formats[0])

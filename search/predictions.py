@@ -1,5 +1,7 @@
 """From scores to predictions, in the one way that selection, evaluation and `predict` share."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +16,14 @@ def probabilities(scores: Array, calibration: Calibration | None = None) -> Arra
     """Class probabilities [rows, classes]. A row on which the model abstained is NaN."""
     log_p = normalise(scores)
     return np.exp(normalise(calibration.apply(log_p)) if calibration else log_p)
+
+
+def ensemble(members: Sequence[Array]) -> Array:
+    """The mean of the members' probabilities. One that abstains on a row has no say in it."""
+    each = np.array(members)
+    with np.errstate(invalid="ignore"):
+        mean: Array = np.nansum(each, axis=0) / (~np.isnan(each)).sum(0)
+    return mean
 
 
 def predicted(p: Array) -> NDArray[np.int64]:

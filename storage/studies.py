@@ -1,23 +1,22 @@
-"""Finds and reads studies, their evaluations and their scores."""
+"""Finds and reads studies and their evaluations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-import numpy as np
 import sqlalchemy as sql
 from pydantic import ValidationError
 from sqlalchemy import Connection
 
 from promptsweep.search.errors import StorageError
-from promptsweep.search.plan import Candidate, Plan, Setup
+from promptsweep.search.plan import Plan, Setup
 from promptsweep.search.prompts.prompt import Example, Fields
-from promptsweep.search.selection.schedule import Entry
-from promptsweep.search.values import Array, digest
+from promptsweep.search.values import Value, digest
 from promptsweep.storage.database.connection import Database
-from promptsweep.storage.database.schema import candidates, evaluations, studies, tasks
+from promptsweep.storage.database.schema import evaluations, studies, tasks
 
-SETUP, PROBES = "setup", "probes"  # a task's `inputs`; any other value is an evaluation's
+V = TypeVar("V", bound=Value)
+
 SPLIT_SUFFIX = "/split"  # names the companion study of the split-training-set baseline
 
 
@@ -33,6 +32,7 @@ class Evaluation(NamedTuple):
     inputs: str
     rows: list[Fields]
     labels: list[str]
+    notes: list[str]
 
 
 def study_names(db: Database) -> list[str]:
@@ -62,16 +62,9 @@ def only_name(db: Database, name: str | None) -> str:
 
 
 def find_study(db: Database, name: str) -> Study | None:
-    for row in db.rows(sql.select(studies).where(studies.c.name == name)):
-        try:
-            setup = Setup.model_validate_json(row.setup) if row.setup else None
-            return Study(row.id, row.name, Plan.model_validate_json(row.plan), setup)
-        except ValidationError as error:
-            key = ".".join(map(str, error.errors()[0]["loc"]))
-            raise StorageError(
-                f"The study {name!r} in {db.name} has a `{key}` that this promptsweep cannot "
-                "read. Install the same release on every machine."
-            ) from None
+    for row in db.rows(sql.select(*studies.c["id", "plan", "setup"]).filter_by(name=name)):
+        setup = _parsed(db, name, Setup, row.setup) if row.setup else None
+        return Study(row.id, name, _parsed(db, name, Plan, row.plan), setup)
     return None
 
 
@@ -81,7 +74,9 @@ def get_study(db: Database, name: str) -> Study:
     raise StorageError(f"The study {name!r} is no longer in {db.name}. Submit it again.")
 
 
-def set_evaluation(db: Database, study: Study, examples: Sequence[Example]) -> None:
+def set_evaluation(
+    db: Database, study: Study, examples: Sequence[Example], notes: Sequence[str]
+) -> None:
     """Make these the rows that accuracy is reported on. Earlier evaluations are kept."""
     rows, labels = [e.fields for e in examples], [e.label for e in examples]
     key = {"study": study.id, "digest": digest([rows, labels])}
@@ -93,7 +88,7 @@ def set_evaluation(db: Database, study: Study, examples: Sequence[Example]) -> N
             .values(evaluation=key["digest"], settled=False, step=studies.c.step + 1)
         ).rowcount
         if changed and not connection.scalar(sql.select(evaluations.c.digest).filter_by(**key)):
-            values = {"inputs": digest(rows), "rows": rows, "labels": labels}
+            values = {"inputs": digest(rows), "rows": rows, "labels": labels, "notes": list(notes)}
             connection.execute(evaluations.insert().values(key | values))
 
     db.transact(choose)
@@ -102,7 +97,9 @@ def set_evaluation(db: Database, study: Study, examples: Sequence[Example]) -> N
 def read_evaluation(db: Database, study: Study) -> Evaluation | None:
     current = sql.select(studies.c.evaluation).where(studies.c.id == study.id).scalar_subquery()
     query = sql.select(evaluations).filter_by(study=study.id, digest=current)
-    return next((Evaluation(row.inputs, row.rows, row.labels) for row in db.rows(query)), None)
+    return next(
+        (Evaluation(row.inputs, row.rows, row.labels, row.notes) for row in db.rows(query)), None
+    )
 
 
 def evaluation_rows(db: Database, study: Study, inputs: str) -> list[Fields]:
@@ -111,37 +108,24 @@ def evaluation_rows(db: Database, study: Study, inputs: str) -> list[Fields]:
     return list(db.rows(query.limit(1))[0].rows)
 
 
-def read_entries(
-    db: Database, study: Study, inputs: str = PROBES, numbers: Sequence[int] | None = None
-) -> dict[int, Entry]:
-    """Each candidate, by number, with its scores on ``inputs`` so far."""
-    columns = (candidates.c.number, candidates.c.content, tasks.c.start, tasks.c.scores)
-    own = (tasks.c.study == study.id) & (tasks.c.number == candidates.c.number)
-    query = (
-        sql.select(*columns, tasks.c.state, tasks.c.error)
-        .select_from(candidates.outerjoin(tasks, own & (tasks.c.inputs == inputs)))
-        .where(candidates.c.study == study.id)
-        .where(sql.true() if numbers is None else candidates.c.number.in_(numbers))
-        .order_by(candidates.c.number, tasks.c.start)
-    )
-    entries: dict[int, Entry] = {}
-    nothing = np.empty((0, len(study.plan.classes)))
-    for row in db.rows(query):
-        entry = entries.get(row.number) or Entry(
-            Candidate.model_validate_json(row.content), nothing
-        )
-        if row.state == "failed":
-            entry = entry._replace(error=row.error)
-        elif row.state == "done" and row.start == len(entry.scores):
-            part = unpack(row.scores, len(study.plan.classes))
-            entry = entry._replace(scores=np.concatenate([entry.scores, part]))
-        entries[row.number] = entry
-    return entries
+def read_conclusion(db: Database, study: Study, column: str, kind: type[V]) -> V | None:
+    """The study's `outcome` or its `classifier`, once it has been fitted."""
+    for (text,) in db.rows(sql.select(studies.c[column]).filter_by(id=study.id)):
+        return _parsed(db, study.name, kind, text) if text else None
+    return None
 
 
-def pack(scores: Array) -> bytes:
-    return scores.astype("<f4").tobytes()
+def task_error(db: Database, study: Study, kind: str) -> str | None:
+    query = sql.select(tasks.c.error).filter_by(study=study.id, kind=kind, state="failed")
+    return next((row.error for row in db.rows(query)), None)
 
 
-def unpack(data: bytes, classes: int) -> Array:
-    return np.frombuffer(data, "<f4").reshape(-1, classes).astype(np.float64)
+def _parsed(db: Database, name: str, kind: type[V], text: str) -> V:
+    try:
+        return kind.model_validate_json(text)
+    except ValidationError as error:
+        key = ".".join(map(str, error.errors()[0]["loc"]))
+        raise StorageError(
+            f"The study {name!r} in {db.name} has a `{key}` that this promptsweep cannot "
+            "read. Install the same release on every machine."
+        ) from None

@@ -15,11 +15,12 @@ from tests.conftest import TEMPLATE
 from tests.tiny import TEXTS
 
 ROWS = [{"text": text, "label": label} for label, texts in TEXTS.items() for text in texts]
+OTHERS = [row | {"text": f"{row['text']}, really"} for row in ROWS]
 
 
 def make_spec(model, **keys):
     paper = {"objective": "global_entropy", "racing": False, "format": "plain", "dtype": "float32"}
-    data = {"examples": ROWS[2:6], "eval": ROWS, "templates": [TEMPLATE], "probes": 12}
+    data = {"examples": ROWS[2:6], "eval": OTHERS, "templates": [TEMPLATE], "probes": 12}
     return ps.Spec(name="reviews", model=model, **paper | data | keys)
 
 
@@ -71,6 +72,7 @@ def test_the_papers_objective_selects_the_papers_row(results):
         "global_entropy",
         "selected",
         "oracle",
+        "delivered",
     ]
     assert table["selected"] == table["global_entropy"] == ranking.accuracy[:4].mean()
     assert ranking.global_entropy.is_monotonic_decreasing
@@ -80,7 +82,7 @@ def test_the_papers_objective_selects_the_papers_row(results):
 def test_loading_and_rerunning_import_no_torch(results, url, tiny_model):
     code = (
         f"import sys, promptsweep as ps; r = ps.load({url!r}); r.compare(); r.study.trials;"
-        f"ps.evaluate({ROWS!r}, {url!r}); print(r.best.digest, 'torch' in sys.modules)"
+        f"ps.evaluate({OTHERS!r}, {url!r}); print(r.best.digest, 'torch' in sys.modules)"
     )
     output = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
@@ -89,12 +91,12 @@ def test_loading_and_rerunning_import_no_torch(results, url, tiny_model):
 
 
 def test_predictions_equal_the_evaluation_and_keep_the_frame(results):
-    frame = pd.DataFrame(ROWS, index=range(10, 18))
+    frame = pd.DataFrame(OTHERS, index=range(10, 18))
     found = ps.predict(results.export(), frame)
     assert found[["text", "label"]].equals(frame)
     stored = results.evaluation_probabilities(results.top_trials(1)[0], calibrated=True)
     np.testing.assert_allclose(found[["p_negative", "p_positive"]], stored, atol=1e-5)
-    ensemble = ps.predict(results.export(top_k=4), ROWS)
+    ensemble = ps.predict(results.export(top_k=4), OTHERS)
     assert (ensemble.prediction == ensemble.label).mean() == results.ensemble_accuracy(4)
 
 

@@ -13,6 +13,7 @@ from promptsweep.analysis.setups import setting_texts
 from promptsweep.analysis.stats.answers import flips
 from promptsweep.analysis.stats.bootstrap import ranking_intervals
 from promptsweep.analysis.stats.variants import AXES, candidates
+from promptsweep.analysis.verdicts import on_winner
 from promptsweep.search.data.atomic import atomic
 from promptsweep.search.errors import InputError
 
@@ -43,7 +44,7 @@ def _render(results: Results) -> str:
         results=results,
         best=best,
         prompt=sections.prompt_parts(best),
-        verdict=sections.verdict(results, intervals),
+        verdict=on_winner(results.snapshot),
         states=Counter(frame.state),
         total=len(frame),
         ranking=sections.ranking_rows(results, frame, intervals),

@@ -10,12 +10,10 @@ from promptsweep.analysis.baselines import METHODS
 from promptsweep.analysis.plots.canvas import SILENT_COLOUR, class_colour
 from promptsweep.analysis.results import Results
 from promptsweep.analysis.stats.answers import NO_ANSWER, Inputs, class_counts, input_text
-from promptsweep.analysis.stats.bootstrap import LEAST_ROWS, too_few_rows
 from promptsweep.search.errors import InputError
 from promptsweep.search.predictions import predicted
 from promptsweep.search.prompts.prompt import Prompt
 from promptsweep.search.prompts.template import parse_template
-from promptsweep.search.selection.selector import LEAST_MASS
 
 MOST_RANKED, MOST_PROBES, MOST_UNSTABLE = 50, 200, 10
 
@@ -32,27 +30,6 @@ def if_possible(
 
 def shown_inputs(results: Results) -> Inputs:
     return "evaluation" if results.evaluated else "probes"
-
-
-def verdict(results: Results, intervals: pd.DataFrame) -> tuple[str, str, str]:
-    """A tone, a headline and its reason."""
-    ranking, winner = results.to_dataframe(), f"Trial {intervals.trial[0]}"
-    ties, finishers = int(intervals.tied.sum()) - 1, int((ranking.state == "complete").sum())
-    if ranking.label_mass[0] < LEAST_MASS:
-        return "bad", "No usable winner", "The model hardly ever answers with a label word."
-    if (ranking.state == "running").any():
-        return "unsure", "No winner yet", f"{winner} leads, and the study is unfinished."
-    if finishers == 1:
-        return "unsure", "Nothing to compare", f"{winner} is the only candidate that finished."
-    if too_few_rows(results):
-        reason = f"{winner} ranks first, on fewer than {LEAST_ROWS} rows: too few to be sure."
-        return "unsure", "No clear winner", reason
-    wins = f"comes first in {intervals.wins[0]:.0%} of resamples of the probes"
-    if not ties:
-        return "good", f"{winner} is the clear winner", f"It {wins}, and no other ties with it."
-    count = f"at least {ties}" if intervals.tied.iloc[-1] and finishers > len(intervals) else ties
-    others = f"{count} other candidate{'s are' if ties > 1 else ' is'}"
-    return "unsure", "No clear winner", f"{winner} ranks first and {wins}; {others} tied with it."
 
 
 def prompt_parts(prompt: Prompt) -> list[tuple[str, bool]]:

@@ -12,7 +12,7 @@ MEASURES = ["global_entropy", "local_entropy", "score"]
 
 
 def top_k_curve(studies: Studies) -> pd.DataFrame:
-    """The mean accuracy of each method's top k. After a race, only the oracle goes all the way."""
+    """The mean accuracy of each method's top k. After a race, `selected` stops at the finishers."""
 
     def analyse(results: Results) -> pd.DataFrame:
         found = picks(results.to_dataframe())

@@ -6,8 +6,10 @@ import pandas as pd
 from promptsweep.analysis.results import Results
 from promptsweep.analysis.stats.variants import AXES, candidates, one_ordering, reordered
 from promptsweep.analysis.suites import Studies, gather, over_seeds
+from promptsweep.search.calibration.biases import CALIBRATIONS, Evidence
 from promptsweep.search.errors import InputError
-from promptsweep.search.selection.selector import Selector
+from promptsweep.search.plugins import resolve
+from promptsweep.search.selection.selector import answered, calibration_name, class_prior
 
 QUANTILES = {"min": 0.0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1.0}
 _STATISTICS = ["orderings", "mean", "sd", *QUANTILES]
@@ -28,8 +30,8 @@ def calibration_effect(studies: Studies, calibration: str | None = None) -> pd.D
     """
 
     def analyse(results: Results) -> pd.DataFrame:
-        frame, own = candidates(results), results.settings.calibration
-        name = calibration or ("marginal" if own == "none" else own)
+        frame, own = candidates(results), calibration_name(results.snapshot.plan)
+        name = (calibration != "auto" and calibration) or ("marginal" if own == "none" else own)
         if name != own:
             frame["calibrated_accuracy"] = _refitted_accuracy(results, name)
         frame = frame[frame.state.isin(["complete", "pruned"])]  # the same on both sides
@@ -91,9 +93,14 @@ def _refitted_accuracy(results: Results, name: str) -> list[float]:
             f"The study {results.name!r} did not score the content-free inputs that contextual "
             "calibration needs. Use marginal, or run the spec with `calibration: contextual`."
         )
-    selector = Selector(snapshot.plan, snapshot.setup, calibration=name)
-    mix = snapshot.mix_for(selector)
-    return [
-        snapshot.accuracy(r, selector.calibration(r.scores, mix)) if r.assessment else np.nan
-        for r in snapshot.records
-    ]
+    calibrate, accuracies = resolve("calibration", name, CALIBRATIONS), []
+    mix = snapshot.mix if name == "adaptive" else class_prior(snapshot.plan)
+    for record in snapshot.records:
+        content_free, _, probes = snapshot.plan.split(record.scores)
+        if record.assessment:
+            accuracies.append(
+                snapshot.accuracy(record, calibrate(Evidence(answered(probes), mix, content_free)))
+            )
+        else:
+            accuracies.append(np.nan)
+    return accuracies

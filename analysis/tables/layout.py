@@ -14,7 +14,8 @@ _STATISTICS = {
 }
 _LEGEND = (
     "Accuracy in %: the mean over a method's picks, then over seeds. ± is the sample SD of that "
-    "over seeds, where there are several. Only Selected is calibrated, as its study delivers it.",
+    "over seeds, where there are several. "
+    "Selected is calibrated if its study is; the rows above Oracle are not.",
     "gain: relative to All candidates. gap closed: share of the way from All candidates to Oracle. "
     "Both are of the means over tasks. worse: share of picks below their study's mean candidate.",
 )

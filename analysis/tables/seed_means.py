@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from promptsweep.analysis.baselines import METHODS
 from promptsweep.analysis.results import Results
 from promptsweep.analysis.suites import is_unfinished
 from promptsweep.storage.database.connection import Database
@@ -14,9 +13,8 @@ from promptsweep.storage.queue.progress import read_progress
 from promptsweep.storage.studies import SPLIT_SUFFIX, Study
 
 SPLIT = "split_training_set"
-_SCORED = ("finished", "recording")
 _FLAWED = "with failed candidates"
-_USUAL = [method for method in METHODS if method not in ("fine_tuning", SPLIT)]
+_USUAL = ("majority", "all", "local_entropy", "global_entropy", "selected", "oracle")
 
 
 class Run(NamedTuple):
@@ -34,7 +32,7 @@ def read_run(db: Database, study: Study, results: Results | None, top_k: int | N
     }
     own, companion = progress[study.name], progress.get(study.name + SPLIT_SUFFIX)
     # Half of a study is left out: its oracle and its picks would come from too few candidates.
-    if own.stage not in _SCORED or results is None or is_unfinished(results):
+    if own.stage != "finished" or results is None or is_unfinished(results):
         return Run(study, None, "failed" if own.stage == "failed" else "unfinished")
     records = results.snapshot.records
     if not results.snapshot.finishers:
@@ -42,7 +40,7 @@ def read_run(db: Database, study: Study, results: Results | None, top_k: int | N
     if not results.evaluated:
         return Run(study, None, "not evaluated")
     scores, split_problem = results.compare(top_k), None
-    if companion and (companion.stage not in _SCORED or SPLIT not in scores.index):
+    if companion and (companion.stage != "finished" or SPLIT not in scores.index):
         scores = scores.drop(SPLIT, errors="ignore")
         split_problem = "failed" if companion.failed else "unfinished"
     elif companion:
@@ -55,7 +53,8 @@ def task_cells(runs: Sequence[Run], seeds: int) -> list[dict[str, object]]:
     fitted = dict.fromkeys(note for run in runs for note in run.study.plan.notes)
     has_split = any(run.split_problem is not None for run in runs)
     cells = []
-    for method in _USUAL + [SPLIT] * has_split:
+    present = {method for run in runs if run.scores is not None for method in run.scores.index}
+    for method in {*_USUAL, *present, *[SPLIT] * has_split}:
         rows = [
             r.scores.loc[method] for r in runs if r.scores is not None and method in r.scores.index
         ]
@@ -68,7 +67,7 @@ def task_cells(runs: Sequence[Run], seeds: int) -> list[dict[str, object]]:
             detail = f" ({', '.join(reasons)})" if reasons else ""
             notes.append(f"Incomplete: {values.accuracy.count()} of {seeds} seeds{detail}.")
         if method in ("local_entropy", "global_entropy") and found.note.any():
-            notes.append("Ranks only the candidates that finished the race.")
+            notes.append("Ranks only the candidates that saw every probe.")
         if method != "majority":
             notes += [f"Examples, for at least one seed: {note}." for note in fitted]
         cells.append(

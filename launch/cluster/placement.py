@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from promptsweep.launch.models import load_model
+from promptsweep.launch.models import is_local, load_model
 from promptsweep.search.models.base import Model
 from promptsweep.search.models.settings import ModelSettings
 
@@ -37,10 +37,6 @@ class Placement:
 
     def load(self, settings: ModelSettings) -> Model:
         return load_model(settings, self.device() if is_local(settings) else None)
-
-
-def is_local(settings: ModelSettings) -> bool:
-    return not (settings.endpoint or settings.backend)
 
 
 def from_launcher() -> Placement | None:

@@ -9,8 +9,8 @@ import torch
 import torch.distributed as dist
 from torch.distributed import PrefixStore, rendezvous  # type: ignore[attr-defined]
 
-from promptsweep.launch.cluster.placement import Placement, is_local
-from promptsweep.launch.models import Loader, load_model
+from promptsweep.launch.cluster.placement import Placement
+from promptsweep.launch.models import Loader, is_local, load_model
 from promptsweep.search.errors import ModelError
 from promptsweep.search.models.base import Model
 from promptsweep.search.models.settings import ModelSettings

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from promptsweep.launch.coordinator import join
+from promptsweep.launch.run import join
 from promptsweep.launch.worker.signals import Stopped
 from promptsweep.search.errors import InputError, StorageError
 from promptsweep.search.models.sharded import Sharding

@@ -12,16 +12,16 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
-from concurrent.futures import as_completed
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 
 from promptsweep.launch.cluster.placement import Placement, share_of_cores
 from promptsweep.launch.worker.loop import Worker
-from promptsweep.launch.worker.recorder import in_thread
 from promptsweep.launch.worker.signals import unwinding_on_sigterm
+from promptsweep.launch.worker.threads import in_thread
 from promptsweep.search import errors
 from promptsweep.storage.database.connection import Database
 from promptsweep.storage.database.urls import redacted, with_password
@@ -29,6 +29,7 @@ from promptsweep.storage.queue.presence import reap
 
 logger = logging.getLogger(__name__)
 
+WATCH_SECONDS = 0.5
 GRACE_SECONDS = 15  # for a stopped worker to finish its forward pass and hand back its tasks
 # Ctrl-C reaches the whole process group, and the parent alone answers it.
 _CHILD = (
@@ -37,13 +38,22 @@ _CHILD = (
 )
 
 
-def run_local(db: Database, names: Sequence[str], count: int) -> None:
+def run_local(
+    db: Database, names: Sequence[str], count: int, watch: Callable[[], None] | None = None
+) -> None:
     """The first error stops all the workers. One that is killed leaves its tasks to the rest."""
     children: list[subprocess.Popen[bytes]] = []
     try:
         for rank in range(count):
             children.append(_start(db, names, Placement(rank, count, rank, share_of_cores(count))))
-        for report in as_completed([in_thread(partial(_report, child)) for child in children]):
+        pending = {in_thread(partial(_report, child)) for child in children}
+        while pending:
+            ended, _ = wait(pending, WATCH_SECONDS, FIRST_COMPLETED)
+            if watch:
+                watch()
+            if not ended:
+                continue
+            pending.remove(report := ended.pop())
             kind, message = report.result()
             if kind == "done":  # so every study is, and the others may only be loading a model
                 return

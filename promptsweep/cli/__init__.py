@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from promptsweep.cli import cluster, deploying, init, reporting, starting, sweeping
+from promptsweep.cli import cluster, deploying, exporting, init, reporting, starting, sweeping
 from promptsweep.search.errors import PromptsweepError
 
 app = typer.Typer(
@@ -25,7 +25,7 @@ for command in (
     sweeping.evaluate,
     reporting.report,
     reporting.table,
-    deploying.export,
+    exporting.export,
     deploying.predict,
     cluster.submit,
     cluster.worker,

@@ -36,8 +36,8 @@ def submit(
 ) -> None:
     """Create the study, for workers to join."""
     from promptsweep import api
-    from promptsweep.launch import submit as prepare
     from promptsweep.launch.cluster.slurm import Jobs, queue_jobs
+    from promptsweep.launch.submit import retry_failed as queue_again
     from promptsweep.search.errors import InputError
     from promptsweep.search.spec.yaml_file import read_specs
 
@@ -47,7 +47,7 @@ def submit(
         raise InputError("These options describe Slurm jobs. Add --slurm with how many to queue.")
     db, names = api.submit(read_specs(spec, study), storage)
     if retry_failed:
-        prepare.retry_failed(db, names)
+        queue_again(db, names)
     print(f"Submitted to {db.name}:", *names, sep="\n  ")
     if slurm:
         print("Queued Slurm jobs", *queue_jobs(db, names, jobs), f"with logs in {logs}")
@@ -61,7 +61,7 @@ def worker(
     sharding: Method = "auto",
 ) -> None:
     """Join a study, a suite, or every study in the database, until no work is left."""
-    from promptsweep.launch.coordinator import join
+    from promptsweep.launch.run import join
     from promptsweep.storage.database.connection import Database
     from promptsweep.storage.studies import matching_names
 

@@ -18,7 +18,9 @@ def report(
     """Write one offline page about a study: the winner, the ranking, the probes and plots."""
     from promptsweep import analysis
     from promptsweep.analysis.results import load
+    from promptsweep.launch.outputs import check_not_read, database_file
 
+    check_not_read(output, [database_file(storage)])
     analysis.report(load(storage, study), output)
     print(f"Wrote {output}.")
 
@@ -42,9 +44,11 @@ def table(
     """Gather studies into the paper's table: methods by tasks, averaged over seeds."""
     from promptsweep import analysis
     from promptsweep.analysis.suites import load_all
+    from promptsweep.launch.outputs import check_not_read, database_file
 
     found = analysis.table(load_all(storage, study), top_k, published=published)
     if output:
+        check_not_read(output, [database_file(storage)])
         found.save(output, format)
         print(f"Wrote {output}.")
     else:

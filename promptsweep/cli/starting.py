@@ -39,4 +39,4 @@ def check(spec: options.SpecFile) -> None:
         if plan.role == "search" and (kind := (plan.settings.model, plan.task)) not in seen:
             seen.add(kind)  # of a suite, one study for each model and task
             model = models(plan.settings.model_settings)
-            show_previews(name, plan, preview_study(model, plan, len(rows or ())))
+            show_previews(name, plan, preview_study(model, plan, len(rows.examples) if rows else 0))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from promptsweep.cli import deploying, options
+from promptsweep.cli import exporting, options
 from promptsweep.search.errors import InputError
 
 
@@ -21,24 +21,29 @@ def run(
 ) -> None:
     """Start or resume a sweep, evaluate it if the spec has `eval`, and print the ranking."""
     from promptsweep import api
-    from promptsweep.cli import progress, ranking
-    from promptsweep.launch import submit as prepare
-    from promptsweep.launch.coordinator import run_studies
+    from promptsweep.analysis.results import Results
+    from promptsweep.cli import progress, summary
+    from promptsweep.cli.terminal import say
+    from promptsweep.launch.outputs import check_not_read, spec_files
+    from promptsweep.launch.run import run_studies
+    from promptsweep.launch.submit import retry_failed as queue_again
     from promptsweep.search.spec.yaml_file import read_specs
 
     specs = read_specs(spec, study)
     if output:
-        deploying.check_export_name(output)
+        check_not_read(output, [spec, *spec_files(specs[0])])
+        exporting.check_export_path(output)
         if len(specs) > 1:
             raise InputError(f"{spec} is a suite, so it has no one winner. Use `export --study`.")
     db, names = api.submit(specs, storage)
     if retry_failed:
-        prepare.retry_failed(db, names)
+        queue_again(db, names)
     with progress.watching(db, names):
         run_studies(db, names, workers)
-    ranking.show_studies(db, [each.name for each in specs], hint=not output)
+    summary.show_studies(db, [each.name for each in specs], hint=not output)
     if output:
-        deploying.export(output, storage, names[0])
+        Results(db, names[0]).export().save(output)
+        say(f"\n{exporting.next_step(output)}")
 
 
 def evaluate(
@@ -52,11 +57,11 @@ def evaluate(
 ) -> None:
     """Measure every candidate's accuracy, and compare the picks with the baselines."""
     from promptsweep import api
-    from promptsweep.cli import progress, ranking
-    from promptsweep.launch.coordinator import run_studies
+    from promptsweep.cli import progress, summary
+    from promptsweep.launch.run import run_studies
 
     source = {"path": data, "encoding": encoding, "sheet": sheet}
     db, names = api.submit_evaluation(source, storage, study)
     with progress.watching(db, names):
         run_studies(db, names, workers)
-    ranking.show_studies(db, names[:1], top_k)
+    summary.show_studies(db, names[:1], top_k)

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich import box
 from rich import progress as bars
@@ -41,6 +41,12 @@ def bar() -> bars.Progress:
         console=console(stderr=True),
         refresh_per_second=2,
     )
+
+
+def shares(found: Mapping[str, float]) -> str:
+    """Every class, the commonest first."""
+    ordered = sorted(found.items(), key=lambda pair: -pair[1])
+    return ", ".join(f"{name} {share:.{int(share < 0.02)}%}" for name, share in ordered)
 
 
 def duration(seconds: float) -> str:

@@ -11,20 +11,26 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from promptsweep.search.errors import CandidateError
-from promptsweep.search.models.base import Model
-from promptsweep.search.plan import Anchor, Candidate, Plan, Setup, random_stream
-from promptsweep.search.prompts.scoring import score_prompts
+from promptsweep.search.observer import Observer
+from promptsweep.search.plan import Candidate, Plan, Setup, random_stream
 from promptsweep.search.selection.objectives import normalise, spread
 from promptsweep.search.space.axes import first_candidate
-from promptsweep.search.values import Array
+from promptsweep.search.values import Array, Value
 
 FOLDS = 4
 MOST_OF_A_CLASS = 8
 LANDMARKS = 8  # probes that are scored beside the examples, to line their prompts up
 
 
-def find_anchors(model: Model, plan: Plan, setup: Setup) -> tuple[Anchor, ...]:
-    if len(setup.probes) < LANDMARKS:
+class Anchor(Value):
+    """A labelled example's scores under a prompt that does not show it."""
+
+    label: int  # its class's column
+    place: tuple[float, ...]  # one number for each class
+
+
+def find_anchors(observer: Observer, plan: Plan, setup: Setup) -> tuple[Anchor, ...]:
+    if len(setup.probes) < LANDMARKS or not plan.examples:
         return ()
     words = setup.label_words[int(np.argmax(setup.label_checks or [0]))]
     own = first_candidate(plan).model_copy(update={"words": words, "format": setup.formats[0]})
@@ -34,18 +40,13 @@ def find_anchors(model: Model, plan: Plan, setup: Setup) -> tuple[Anchor, ...]:
         examples = [plan.examples[row] for row in held]
         rows = [*marks, *(example.fields for example in examples)]
         with contextlib.suppress(CandidateError):  # the candidates will fail too, and say why
-            (scores,) = score_prompts(model, [plan.prompt(candidate)], rows)
+            (scores,) = observer.observe([plan.prompt(candidate)], rows)
             anchors += [
                 Anchor(label=plan.classes.index(example.label), place=tuple(place.tolist()))
                 for example, place in zip(examples, _places(normalise(scores.log_p)))
                 if np.isfinite(place).all()
             ]
     return tuple(anchors)
-
-
-def anchoring_work(plan: Plan) -> int:
-    """At most how many rows `find_anchors` scores."""
-    return sum(LANDMARKS + len(held) for _, held in _folds(plan, first_candidate(plan)))
 
 
 def landmarks(probes: int) -> list[int]:

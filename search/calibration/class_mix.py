@@ -8,8 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from promptsweep.search.calibration.anchors import among
-from promptsweep.search.plan import Anchor
+from promptsweep.search.calibration.anchors import Anchor, among
 from promptsweep.search.selection.objectives import normalise, responses
 from promptsweep.search.values import Array
 

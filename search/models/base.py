@@ -91,7 +91,7 @@ class Detailed(Protocol):
     """A model that tells more than the scores, from the same pass."""
 
     def answer(self, requests: Sequence[Request], states: bool = False) -> list[Answer]:
-        """As `score`. A model that has no hidden states leaves them out."""
+        """As `score`. One that has hidden states says so with `gives_states = True`."""
 
 
 @runtime_checkable

@@ -1,7 +1,7 @@
 """Which model to use and how to reach it. Stored in studies and exports, so it holds no secret."""
 
 import re
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
@@ -41,3 +41,4 @@ class ModelSettings(Value):
     dtype: Dtype = "auto"
     endpoint: Endpoint | None = None
     backend: str | None = None  # `module:attr`: a Model class that takes these settings
+    backend_options: dict[str, Any] = Field(default_factory=dict)

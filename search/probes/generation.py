@@ -4,59 +4,67 @@ The template is forced. The model writes one field at a time and is stopped at t
 so every finished sample is a usable probe.
 """
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from promptsweep.search.errors import InputError
 from promptsweep.search.models.base import Model, Request, Sampling
+from promptsweep.search.observer import Observer
 from promptsweep.search.plan import Plan, random_stream
-from promptsweep.search.prompts.prompt import Fields, Prompt
+from promptsweep.search.prompts.prompt import Example, Fields, Prompt
 from promptsweep.search.prompts.template import Template, parse_template
 from promptsweep.search.space.axes import first_candidate
 
 ORDERINGS = 4  # continued in each wave; more would spend the time on their prefixes
-WAVES = 24
-WAVE_SIZE = 256
+# Samples in each wave, the last repeated. They do not depend on how many probes are wanted, so a
+# larger probing set begins with a smaller one. The first 1, 2 and 3 usually give 16, 64 and 128.
+WAVE_SIZES = (24, 48, 72, 144, 256)
+WAVES = 12  # and one more for every 32 probes, before it gives up
 
 
-def generate_probes(model: Model, plan: Plan) -> tuple[list[Fields], list[str]]:
-    """The probes, and a note if the model could not write as many as were asked for."""
-    settings, wanted = plan.settings, plan.settings.probes
+def generate_probes(observer: Observer, plan: Plan, wanted: int) -> list[Fields]:
+    """Fewer than ``wanted`` if the model cannot write as many different ones."""
+    settings, plan = plan.settings, _with_something_to_imitate(plan)
     random = random_stream(settings.seed, "generation")
     seen = {tuple(example.fields[name] for name in settings.fields) for example in plan.examples}
     shortest = min(sum(len(text.split()) for text in texts) for texts in seen)
     least_words = min(settings.generation.min_words, shortest)
+    seen |= {tuple(row[name] for name in settings.fields) for row in plan.unlabelled}
     probes: list[Fields] = []
-    drawn = failed_waves = 0
+    failed_waves = 0
     for wave in range(WAVES + wanted // 32):
-        usable = (len(probes) + 14) / (drawn + 16)
-        count = min(WAVE_SIZE, math.ceil((wanted - len(probes)) / usable) + 4)
-        if len(settings.generation.no_repeat_ngrams) > 1:
-            count = min(count, wanted // len(settings.generation.no_repeat_ngrams) + 4)
-        before = len(probes)
+        count, before = WAVE_SIZES[min(wave - failed_waves, len(WAVE_SIZES) - 1)], len(probes)
         # Two lean waves in a row mean that the model rambles or repeats itself at these settings.
-        for row in _wave(model, plan, count, wave, failed_waves // 2, random):
-            texts = tuple(row[name] for name in settings.fields)
+        rows = _wave(observer, plan, count, wave, failed_waves // 2, random)
+        for index in random.permutation(len(rows)):
+            texts = tuple(rows[index][name] for name in settings.fields)
             if texts not in seen and sum(len(text.split()) for text in texts) >= least_words:
                 seen.add(texts)
-                probes.append(row)
-        drawn += count
+                probes.append(rows[index])
         failed_waves += len(probes) - before < count / 5
         if len(probes) >= wanted:
             break
-    if not probes:
-        raise InputError("The model wrote no usable probe. Give real inputs as `unlabelled`.")
-    short = f"The model wrote only {len(probes)} distinct probes of {wanted}. Try `unlabelled`."
-    kept = random.permutation(len(probes))[:wanted]
-    return [probes[i] for i in kept], [short] * (len(probes) < wanted)
+    return probes[:wanted]
+
+
+def _with_something_to_imitate(plan: Plan) -> Plan:
+    """With no example, each class's description stands for an input of that class."""
+    if plan.examples:
+        return plan
+    texts = {c: plan.settings.descriptions.get(c, c.replace("_", " ")) for c in plan.classes}
+    examples = tuple(
+        Example(fields=dict.fromkeys(plan.settings.fields, text), label=name)
+        for name, text in texts.items()
+    )
+    return plan.model_copy(
+        update={"examples": examples, "example_sets": (tuple(range(len(texts))),)}
+    )
 
 
 def _wave(
-    model: Model, plan: Plan, count: int, wave: int, relax: int, random: np.random.Generator
+    observer: Observer, plan: Plan, count: int, wave: int, relax: int, random: np.random.Generator
 ) -> list[Fields]:
-    generation = plan.settings.generation
+    model, generation = observer.model, plan.settings.generation
     template = parse_template(plan.settings.templates[0])
     limits = _token_limits(model, plan)
     prompts = [_shuffled(model, plan, sum(limits.values()), random) for _ in range(ORDERINGS)]
@@ -87,7 +95,7 @@ def _wave(
                 if (text := completion.text.strip(" \ufffd\t\r\n\xa0").replace("\0", ""))
                 and (completion.finished or relax)
             ]
-            for rows, completions in zip(groups, model.generate(requests, sampling))
+            for rows, completions in zip(groups, observer.generate(requests, sampling))
         ]
     return [row for rows in groups for row in rows]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Self
 
 import numpy as np
-from pydantic import FiniteFloat, PositiveInt, model_validator
+from pydantic import Field, FiniteFloat, PositiveInt, model_validator
 
 from promptsweep.search.errors import InputError
 from promptsweep.search.models.base import Format, Message, Request
@@ -45,6 +45,7 @@ class Prompt(Value):
     format: Format = "plain"
     examples: tuple[Example, ...]  # in the order shown; with `retrieval`, the pool
     label_words: dict[str, str]  # class -> word, in the order of the probability columns
+    descriptions: dict[str, str] = Field(default_factory=dict)  # class -> what it covers
     retrieval: Retrieval | None = None
     calibration: Calibration | None = None
 
@@ -73,8 +74,9 @@ class Prompt(Value):
 
     @property
     def digest(self) -> str:
-        """Equal for prompts that send a model the same text."""
-        return digest([self.model_dump(exclude={"calibration"}), self.classes])
+        """Equal for prompts that send a model the same text. Stored scores are found by it."""
+        own = self.model_dump(exclude={"calibration"}, exclude_defaults=True)
+        return digest([own, self.classes])
 
     def __hash__(self) -> int:
         return hash(self.digest)
@@ -96,14 +98,20 @@ class Prompt(Value):
 
         answers = dict(zip(self.label_words, self.continuations))
         queries = [query(row) for row in rows]
+        described = [
+            f"{word}: {quote(self.descriptions[name])}"
+            for name, word in self.label_words.items()
+            if name in self.descriptions
+        ]
+        heading = "\n".join(filter(None, [self.instruction, *described]))
         if self.format == "chat":
-            turns = [Message("system", self.instruction)] if self.instruction else []
+            turns = [Message("system", heading)] if heading else []
             for example in self.examples:
                 turns.append(Message("user", query(example.fields)))
                 turns.append(Message("assistant", answers[example.label]))
             return Request(tuple(turns), queries, self.continuations)
         closing = template.suffix + self.separator
-        opening = self.instruction + self.separator if self.instruction else ""
+        opening = heading + self.separator if heading else ""
         opening += "".join(query(e.fields) + answers[e.label] + closing for e in self.examples)
         # A separator's tokens depend on what follows it, so the ending runs on into a word.
         return Request(

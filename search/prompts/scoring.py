@@ -1,62 +1,64 @@
 """Label log-probabilities of prompts on rows, with inputs that are too long shortened."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import cast
 
 import numpy as np
 
 from promptsweep.search.errors import CandidateError
-from promptsweep.search.models.base import Model, Request
+from promptsweep.search.models.base import Answer, Detailed, Model, Request
+from promptsweep.search.observations import Observation
 from promptsweep.search.prompts.prompt import Fields, Prompt
-from promptsweep.search.values import Array
+from promptsweep.search.values import Flags
 
-CHUNK = 2048  # rows in one call to the model, which bounds memory
 LEAST_ROOM = 16  # tokens that the examples must leave for an input
 # Orderings can differ by a token where examples meet. Shortened inputs leave room for that.
 _MARGIN = 4
 
 
-class Scores(NamedTuple):
-    log_p: Array  # [rows, classes], not normalised; a row of -inf is an abstention
-    shortened: int
+def score_prompts(
+    model: Model, prompts: Sequence[Prompt], rows: Sequence[Fields], *, states: bool = False
+) -> list[Observation]:
+    """One call to the model. `Observer` divides larger work, and stores the answers."""
+    owners, requests, shortened = [], [], []
+    for index, prompt in enumerate(prompts):
+        for shown, inputs in fixed_prompts(prompt, rows):
+            request, cut = fitted_request(model, shown, inputs)
+            owners.append(index)
+            requests.append(request)
+            shortened.append(cut)
+    if hasattr(model, "answer"):
+        answers = cast(Detailed, model).answer(requests, states)
+    else:
+        answers = [Answer(np.asarray(log_p)) for log_p in model.score(requests)]
+    parts: list[list[Observation]] = [[] for _ in prompts]
+    for index, answer, cut in zip(owners, answers, shortened):
+        if np.isnan(answer.log_p).any():
+            raise CandidateError("The model gave NaN logits. Try `dtype: float32`.")
+        bounded = np.zeros(answer.log_p.shape, bool) if answer.bounded is None else answer.bounded
+        parts[index].append(Observation(answer.log_p, bounded, cut, answer.states))
+    return list(map(Observation.joined, parts))
 
 
-def score_prompts(model: Model, prompts: Sequence[Prompt], rows: Sequence[Fields]) -> list[Scores]:
-    parts: list[list[Array]] = [[] for _ in prompts]
-    shortened = [0] * len(prompts)
-    for start in range(0, len(rows), CHUNK):
-        owners, requests = [], []
-        for index, prompt in enumerate(prompts):
-            for shown, inputs in fixed_prompts(prompt, rows[start : start + CHUNK]):
-                request, count = fitted_request(model, shown, inputs)
-                shortened[index] += count
-                owners.append(index)
-                requests.append(request)
-        for index, log_p in zip(owners, model.score(requests)):
-            if np.isnan(log_p).any():
-                raise CandidateError("The model gave NaN logits. Try `dtype: float32`.")
-            parts[index].append(log_p)
-    return [Scores(np.concatenate(part), count) for part, count in zip(parts, shortened)]
-
-
-def fitted_request(model: Model, prompt: Prompt, rows: Sequence[Fields]) -> tuple[Request, int]:
-    """The request for ``rows``, and how many of them had to be shortened to fit the window."""
-    request = prompt.request(rows, model.quote)
+def fitted_request(model: Model, prompt: Prompt, rows: Sequence[Fields]) -> tuple[Request, Flags]:
+    """The request for ``rows``, and which of them had to be shortened to fit the window."""
+    request, shortened = prompt.request(rows, model.quote), np.zeros(len(rows), bool)
     if model.window is None:
-        return request, 0
+        return request, shortened
     room = room_left(model, prompt)
     # A token takes at least one byte, so most rows need no count.
     doubtful = [i for i, query in enumerate(request.queries) if len(query.encode()) >= room]
     lengths = model.lengths(prompt.request([rows[i] for i in doubtful], model.quote))
     long = [i for i, length in zip(doubtful, lengths) if length > model.window]
     if not long:
-        return request, 0
+        return request, shortened
     if room < LEAST_ROOM:
-        raise CandidateError(too_long(model.window, room))
+        raise CandidateError(f"{too_long(model.window, room)} Use fewer or shorter examples.")
     rows = list(rows)
     for i in long:
         rows[i] = _shorten(model, prompt, rows[i], model.window - _MARGIN)
-    return prompt.request(rows, model.quote), len(long)
+    shortened[long] = True
+    return prompt.request(rows, model.quote), shortened
 
 
 def room_left(model: Model, prompt: Prompt) -> int:
@@ -68,8 +70,7 @@ def room_left(model: Model, prompt: Prompt) -> int:
 def too_long(window: int, room: int) -> str:
     return (
         f"The examples take {window - room} tokens and the model's window is {window}, which "
-        "leaves too little for an input. Lower `shots_per_class`, use shorter examples, "
-        "or set `fit_examples: true`."
+        "leaves too little for an input."
     )
 
 

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from promptsweep.search.errors import CandidateError
-from promptsweep.search.models.base import Format, Model
+from promptsweep.search.models.base import Format
+from promptsweep.search.observer import Observer
 from promptsweep.search.plan import Plan
-from promptsweep.search.prompts.scoring import score_prompts
 from promptsweep.search.selection.objectives import centred, cosine, normalise
 from promptsweep.search.space.axes import first_candidate
 
@@ -24,7 +24,7 @@ Words = tuple[str, ...]
 
 
 def check_label_words(
-    model: Model, plan: Plan, mappings: Sequence[Words], format_: Format
+    observer: Observer, plan: Plan, mappings: Sequence[Words], format_: Format
 ) -> tuple[float, ...]:
     """For each mapping, the correlation of its scores with the known labels, from -1 to 1."""
     if len(mappings) < 2:
@@ -40,7 +40,7 @@ def check_label_words(
         keys = {"order": (), "words": words, "format": format_}
         bare = plan.prompt(first_candidate(plan).model_copy(update=keys))
         try:
-            (scores,) = score_prompts(model, [bare.model_copy(update={"retrieval": None})], rows)
+            (scores,) = observer.observe([bare.model_copy(update={"retrieval": None})], rows)
         except CandidateError:
             return 0.0  # its candidates will fail and say why
         return cosine(centred(np.nan_to_num(normalise(scores.log_p))), truth)

@@ -1,70 +1,66 @@
-"""What a study does next, as a pure function of what it has scored so far."""
+"""What the search does next, as a pure function of what it has found so far."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-import numpy as np
-
-from promptsweep.search.calibration.anchors import anchoring_work
-from promptsweep.search.plan import Candidate, Plan, Setup
+from promptsweep.search.plan import Plan, Setup
+from promptsweep.search.selection.entries import Entry, Proposal
 from promptsweep.search.selection.racing import Round, race_rounds
-from promptsweep.search.selection.selector import Selector
 from promptsweep.search.space.axes import Space, largest_size
 from promptsweep.search.space.edits import next_edits
 from promptsweep.search.space.samplers import suggest
-from promptsweep.search.values import Array
-
-
-class Entry(NamedTuple):
-    """A candidate and its progress. Its number is its place in the list of entries."""
-
-    candidate: Candidate
-    scores: Array  # [rows scored so far, classes]
-    error: str | None = None
 
 
 @dataclass
 class Step:
-    """No work means that the search is over."""
+    """With nothing new and no work, the search is over."""
 
-    new: list[Candidate] = field(default_factory=list)
-    work: list[tuple[int, int, int]] = field(default_factory=list)  # number, first row, end row
-    # Every candidate whose last round is known, as its number and end row, in trial order.
-    trials: list[tuple[int, int]] = field(default_factory=list)
+    new: list[Proposal] = field(default_factory=list)
+    work: dict[int, int] = field(default_factory=dict)  # a candidate's number -> probes to see
+    pruned: dict[int, int] = field(default_factory=dict)  # the same, for all dropped so far
 
 
 def next_step(plan: Plan, setup: Setup, entries: Sequence[Entry]) -> Step:
     """Call it only when all the work of earlier steps is done or has failed."""
-    settings, space = plan.settings, Space(plan, setup)
-    total = len(setup.inputs(plan))
-    sampled = settings.trials is not None and settings.trials < space.size
+    own = [entry for entry in entries if not entry.proposal.enqueued]
+    step = _race(own, _rounds(plan, len(own), len(setup.probes)))
+    if not step.work:
+        step.new = _propose(Space(plan, setup), own)
+    step.work |= enqueued_work(setup, entries)
+    return step
+
+
+def enqueued_work(setup: Setup, entries: Sequence[Entry]) -> dict[int, int]:
+    """The user asked for these candidates, so they see every probe."""
+    waiting = (e for e in entries if e.proposal.enqueued and e.state == "running")
+    return {entry.number: len(setup.probes) for entry in waiting}
+
+
+def _race(entries: Sequence[Entry], rounds: Sequence[Round]) -> Step:
+    """Replays the race from its start, so that a retried candidate takes its rightful place."""
     step = Step()
-    if all(entry.error or len(entry.scores) == total for entry in entries):
-        if sampled and len(entries) < (settings.trials or 0):
-            step.new = suggest(space, entries)
-        elif not entries:
-            step.new = list(space)
-        elif settings.edits:
-            searched = (settings.trials or 0) if sampled else space.size
-            step.new = next_edits(plan, setup, entries, searched)
-    entries = [*entries, *(Entry(candidate, np.empty((0, 0))) for candidate in step.new)]
-    running = list(range(len(entries)))
-    for probes, survivors in _rounds(plan, len(entries), len(setup.probes)):
-        stop = total - len(setup.probes) + probes
-        behind = [n for n in running if len(entries[n].scores) < stop]
-        step.work = [(n, len(entries[n].scores), stop) for n in behind if not entries[n].error]
-        if not survivors:
-            step.trials += [(n, stop) for n in running]
+    for probes, survivors in rounds:
+        found = {e.number: seen for e in entries if (seen := e.on(probes))}
+        step.work = {e.number: probes for e in entries if e.number not in found and not e.error}
         if step.work or not survivors:
             break
-        scored = sorted(set(running) - set(behind))
-        rivals = [entries[n].candidate for n in scored]
-        ranks = Selector(plan, setup).rank([entries[n].scores[:stop] for n in scored], rivals)
-        kept = {scored[i] for i in np.argsort(-ranks, kind="stable")[:survivors]}
-        step.trials += [(n, stop) for n in running if n not in kept]
-        running = sorted(kept)
+        best = sorted(found, key=lambda number: found[number].merit, reverse=True)
+        step.pruned |= dict.fromkeys(best[survivors:], probes)
+        entries = [e for e in entries if e.number in found and e.number not in step.pruned]
     return step
+
+
+def _propose(space: Space, entries: Sequence[Entry]) -> list[Proposal]:
+    settings = space.plan.settings
+    searched = min(space.size, settings.trials or space.size)
+    if len(entries) < searched < space.size:
+        return suggest(space, entries)
+    if not entries:
+        return [Proposal(candidate=candidate) for candidate in space]
+    if not settings.edits:
+        return []
+    edited = next_edits(space.plan, space.setup, entries, searched)
+    return [Proposal(candidate=candidate) for candidate in edited]
 
 
 def expected_work(plan: Plan, evaluation_rows: int) -> tuple[int, int]:
@@ -73,9 +69,10 @@ def expected_work(plan: Plan, evaluation_rows: int) -> tuple[int, int]:
     running = min(size, settings.trials or size)
     running += settings.edits.steps * settings.edits.candidates if settings.edits else 0
     candidates, seen = running, 0
-    rows = candidates * (evaluation_rows + len(plan.content_free) + len(plan.tuning))
-    rows += anchoring_work(plan) if Selector(plan).estimates_mix else 0
-    for probes, survivors in _rounds(plan, candidates, len(plan.unlabelled) or settings.probes):
+    rows = candidates * (evaluation_rows + plan.first_probe)
+    if evaluation_rows:  # the comparison scores every candidate on every probe
+        return candidates, rows + candidates * plan.probe_count
+    for probes, survivors in _rounds(plan, candidates, plan.probe_count):
         rows += running * (probes - seen)
         running, seen = survivors, probes
     return candidates, rows

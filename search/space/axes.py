@@ -20,7 +20,8 @@ class Space:
         self.label_words = setup.label_words
         self.instructions = tuple(dict.fromkeys(plan.settings.instructions))
         self.formats = setup.formats
-        self.listed = ordering_count(plan) <= MAX_CANDIDATES  # else a sampler makes up orders
+        self.ordering_count = ordering_count(plan)
+        self.listed = self.ordering_count <= MAX_CANDIDATES  # else a sampler makes up orders
 
     @property
     def axes(self) -> dict[str, int]:
@@ -35,15 +36,11 @@ class Space:
 
     @property
     def size(self) -> int:
-        return ordering_count(self.plan) * math.prod(self.axes.values())
+        return self.ordering_count * math.prod(self.axes.values())
 
     @cached_property
     def orders(self) -> list[Order]:
         return orderings(self.plan)
-
-    @cached_property
-    def order_numbers(self) -> dict[Order, int]:
-        return {order: number for number, order in enumerate(self.orders)}
 
     def candidate(self, choices: Sequence[int], order: Order) -> Candidate:
         template, words, instruction, format_, example_set = choices
@@ -55,18 +52,6 @@ class Space:
             instruction=self.instructions[instruction],
             format=self.formats[format_],
         )
-
-    def choices(self, candidate: Candidate) -> dict[str, int]:
-        """The candidate's place on each axis. An edited instruction has none."""
-        places = {
-            "template": self.templates.index(candidate.template),
-            "label_words": self.label_words.index(candidate.words),
-            "format": self.formats.index(candidate.format),
-            "example_set": self.plan.example_sets.index(tuple(sorted(candidate.order))),
-        }
-        if candidate.instruction in self.instructions:
-            places["instruction"] = self.instructions.index(candidate.instruction)
-        return places
 
     def order_of(self, candidate: Candidate) -> Order:
         """The candidate's order as places in its example set."""

@@ -2,16 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from promptsweep.search.plan import Candidate, Plan, Setup, random_stream
-from promptsweep.search.selection.selector import Selector
+from promptsweep.search.selection.entries import Entry
 from promptsweep.search.spec.settings import Edits
-
-if TYPE_CHECKING:
-    from promptsweep.search.selection.schedule import Entry
 
 # GrIPS cuts with a constituency parser. Punctuation and these words mark much the same places.
 _CUT = re.compile(r"(?<=[.,;:!?])\s+|\s+(?=(?:and|or|as|if|whether|that|which|into|of|by)\s)")
@@ -22,17 +18,16 @@ def phrases_of(instruction: str) -> list[str]:
 
 
 def next_edits(
-    plan: Plan, setup: Setup, entries: Sequence["Entry"], searched: int
+    plan: Plan, setup: Setup, entries: Sequence[Entry], searched: int
 ) -> list[Candidate]:
     """Replay the climb from the best of the first ``searched`` entries, and give its next step."""
-    edits, selector = plan.settings.edits or Edits(), Selector(plan, setup)
-    scored = {entry.candidate: entry.scores for entry in entries if not entry.error}
+    edits = plan.settings.edits or Edits()
+    scored = {entry.candidate: entry.assessment.merit for entry in entries if entry.assessment}
     known = {entry.candidate for entry in entries}
-    start = [entry.candidate for entry in entries[:searched] if not entry.error]
+    start = [entry.candidate for entry in entries[:searched] if entry.assessment]
     if not start:
         return []
-    ranks = selector.rank([scored[each] for each in start], start)
-    best = start[int(ranks.argmax())]
+    best = max(start, key=scored.__getitem__)
     phrases = original = phrases_of(best.instruction)
     tried, stale = {entry.candidate for entry in entries[:searched]}, 0
     for step in range(edits.steps):
@@ -47,7 +42,7 @@ def next_edits(
             return new
         tried.update(offers)
         rivals = [best, *(candidate for candidate in offers if candidate in scored)]
-        winner = max(rivals, key=lambda candidate: selector.assess(scored[candidate]).value)
+        winner = max(rivals, key=scored.__getitem__)
         stale = stale + 1 if winner == best else 0
         best, phrases = winner, offers.get(winner, phrases)
         if stale >= edits.patience:

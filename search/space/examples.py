@@ -1,4 +1,4 @@
-"""Draws the examples to show: seeded and balanced over the classes."""
+"""Draws the examples to show: seeded, and as even over the classes as the rows allow."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,39 +7,41 @@ from promptsweep.search.plan import random_stream
 from promptsweep.search.prompts.prompt import Example
 from promptsweep.search.spec.settings import Settings
 
-SMALL_FILE = 32  # rows; a larger file is sampled
-USUAL_SHOTS = 4
+SMALL_FILE = 32  # rows; a file of up to this many is shown whole, and a larger one no less
+USUAL_SHOTS = 4  # the paper's
 MAX_SHOWN = 1000
 MAX_POOL = 20_000
 
 Draw = tuple[int, ...]  # rows of the examples file, ascending
 
 
+def fits_window(settings: Settings, examples: Sequence[Example]) -> bool:
+    """Whether the draw may be cut down to the window: when asked, or when its size is ours."""
+    ours = settings.shots_per_class is None and len(examples) > SMALL_FILE
+    return bool(examples) and not settings.retrieval and (settings.fit_examples or ours)
+
+
 def draw_examples(
     examples: Sequence[Example], settings: Settings, fits: Callable[[Draw], bool] | None = None
 ) -> tuple[list[Draw], list[str]]:
     """The example sets, and notes on any change that it took to make them ``fits``."""
-    if settings.retrieval:
-        if len(examples) > MAX_POOL:
-            raise InputError(f"A retrieval pool holds at most {MAX_POOL:,} examples. Use a sample.")
+    if settings.retrieval and len(examples) > MAX_POOL:
+        raise InputError(f"A retrieval pool holds at most {MAX_POOL:,} examples. Use a sample.")
+    if settings.retrieval or not examples:
         return [tuple(range(len(examples)))], []
-    rows: dict[str, list[int]] = {}
+    # Classes go in the order of their words, so that a class's name has no effect on the draw.
+    words = settings.label_words[0] if settings.label_words else {}
+    labels = sorted({example.label for example in examples}, key=lambda c: words.get(c, c))
+    rows: dict[str, list[int]] = {label: [] for label in labels}
     for row, example in enumerate(examples):
-        rows.setdefault(example.label, []).append(row)
-    rarest = min(rows, key=lambda label: len(rows[label]))
-    if settings.shots_per_class is None and len(examples) <= SMALL_FILE:
-        if settings.example_sets > 1:
-            raise InputError("`example_sets` needs `shots_per_class`, the size of each set.")
-        return [tuple(range(len(examples)))], []
-    wanted = shots = settings.shots_per_class or min(USUAL_SHOTS, len(rows[rarest]))
-    if len(rows[rarest]) < shots:
+        rows[example.label].append(row)
+    if settings.example_sets > 1 and not settings.shots_per_class and len(examples) <= SMALL_FILE:
+        raise InputError("`example_sets` needs `shots_per_class`, the size of each set.")
+    most = max(map(len, rows.values()))
+    wanted = shots = min(most, settings.shots_per_class or _usual_shots(rows))
+    if (size := _size(rows, shots)) > MAX_SHOWN:
         raise InputError(
-            f"`shots_per_class` is {shots}, but the class {rarest!r} has {len(rows[rarest])} "
-            "example(s). Lower it, add examples, or leave it out."
-        )
-    if shots * len(rows) > MAX_SHOWN:
-        raise InputError(
-            f"{shots} example(s) for each of {len(rows):,} classes is over the limit of "
+            f"{size:,} examples of {len(rows):,} classes is over the limit of "
             f"{MAX_SHOWN:,} in a prompt. Is `label_column` the column of class names?"
         )
     notes: list[str] = []
@@ -57,9 +59,19 @@ def draw_examples(
             return draws, notes  # the model's own check gives the lengths
 
 
+def _usual_shots(rows: dict[str, list[int]]) -> int:
+    """The fewest a class with which a larger file shows as many as a small one."""
+    enough = min(SMALL_FILE, sum(map(len, rows.values())))
+    return next(n for n in range(USUAL_SHOTS, SMALL_FILE + 1) if _size(rows, n) >= enough)
+
+
+def _size(rows: dict[str, list[int]], shots: int) -> int:
+    return sum(min(shots, len(members)) for members in rows.values())
+
+
 def _draw(rows: dict[str, list[int]], shots: int, seed: int, number: int) -> Draw:
     random = random_stream(seed, "examples", number)
-    drawn = (random.permutation(rows[label])[:shots].tolist() for label in sorted(rows))
+    drawn = (random.permutation(members)[:shots].tolist() for members in rows.values())
     return tuple(sorted(row for members in drawn for row in members))
 
 

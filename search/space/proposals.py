@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from promptsweep.search.models.base import Model, Request, Sampling
+from promptsweep.search.models.base import Request, Sampling
+from promptsweep.search.observer import Observer
 from promptsweep.search.plan import Plan
+from promptsweep.search.prompts.prompt import Prompt
 from promptsweep.search.prompts.template import parse_template
 from promptsweep.search.space.axes import own_label_words
 from promptsweep.search.space.edits import phrases_of
@@ -21,21 +23,27 @@ _PARAPHRASES = (
 )
 
 
-def propose_label_words(model: Model, plan: Plan) -> list[tuple[str, ...]]:
+def propose_label_words(observer: Observer, plan: Plan) -> list[tuple[str, ...]]:
     """Words that the bare template puts after one class's examples (Gao et al. 2021)."""
-    if not (count := plan.settings.propose.label_words):
+    count, shown = plan.settings.propose.label_words, {e.label for e in plan.examples[:_SAMPLES]}
+    if not count or shown != set(plan.classes):
         return []
     template, own = parse_template(plan.settings.templates[0]), own_label_words(plan)
     examples = plan.examples[:_SAMPLES]
-    queries = [template.query({k: model.quote(v) for k, v in e.fields.items()}) for e in examples]
+    queries = [
+        template.query({k: observer.model.quote(v) for k, v in e.fields.items()}) for e in examples
+    ]
     sampling = Sampling(max_tokens=3, stop=("\n",), seed=plan.settings.seed, top_k=100)
-    (samples,) = model.generate([Request("", queries * (_SAMPLES // len(queries)))], sampling)
+    (samples,) = observer.generate([Request("", queries * (_SAMPLES // len(queries)))], sampling)
     said = Counter(m[1] for s in samples if (m := re.match(r" ?([^\W\d_]{3,})\W", s.text + " ")))
     words = [word for word, _ in said.most_common(_VOCABULARY)]
     if not words:
         return []
-    request = Request("", queries, tuple(template.gap + word for word in words), "\n")
-    log_p = np.maximum(model.score([request])[0], -30)  # [examples, words]
+    bare = Prompt(
+        template=plan.settings.templates[0], examples=(), label_words=dict(zip(words, words))
+    )
+    (seen,) = observer.observe([bare], [example.fields for example in examples])
+    log_p = np.maximum(seen.log_p, -30)  # [examples, words]
     labels = np.array([example.label for example in examples])
     means = np.array([log_p[labels == name].mean(0) for name in plan.classes])
     # A word must favour its class over every other; among those, commoner words come first.
@@ -55,11 +63,11 @@ def _distinct(words: Sequence[str]) -> bool:
     return len({word.casefold() for word in words}) == len(words)
 
 
-def propose_paraphrases(model: Model, plan: Plan) -> dict[str, str]:
+def propose_paraphrases(observer: Observer, plan: Plan) -> dict[str, str]:
     if not plan.settings.edits:
         return {}
     phrases = sorted({p for text in plan.settings.instructions for p in phrases_of(text)})
     request = Request(_PARAPHRASES, [f"Phrase: {phrase}\nReworded:" for phrase in phrases])
     sampling = Sampling(32, ("\n",), plan.settings.seed, temperature=0.7, top_k=20)
-    (samples,) = model.generate([request], sampling)
+    (samples,) = observer.generate([request], sampling)
     return {p: s.text.strip() for p, s in zip(phrases, samples) if s.finished and s.text.strip()}

@@ -17,7 +17,8 @@ class Spec(Settings):
 
     name: str = Field("sweep", min_length=1, max_length=400)
     task: str | None = None  # the study's column in `table`
-    examples: Any
+    examples: Any = None
+    few_shot: bool = False  # use no labelled row but those that are drawn, as a benchmark must
     unlabelled: Any = None
     eval: Any = None
     eval_rows: PositiveInt | None = None
@@ -34,6 +35,10 @@ class Spec(Settings):
             super().__init__(**keys)
         except ValidationError as error:
             raise InputError(explain(error)) from None
+        if self.examples is None and not self.classes:
+            raise InputError(
+                "`examples`: this key is required, unless `classes` names the classes."
+            )
 
     @field_validator(*SOURCES)
     @classmethod

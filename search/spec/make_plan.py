@@ -5,57 +5,75 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from promptsweep.search.data import readers
-from promptsweep.search.errors import InputError
+from promptsweep.search.data.readers import read_inputs
 from promptsweep.search.plan import Plan, random_stream
 from promptsweep.search.prompts.prompt import Example, Fields
 from promptsweep.search.selection.selector import Selector
 from promptsweep.search.space.axes import check_space
-from promptsweep.search.space.examples import Draw, draw_examples
-from promptsweep.search.space.samplers import sampler_class
+from promptsweep.search.space.examples import Draw, draw_examples, fits_window
+from promptsweep.search.space.samplers import make_sampler
+from promptsweep.search.spec.classes import with_classes
 from promptsweep.search.spec.keys import Spec
+from promptsweep.search.spec.labelled_rows import read_examples, read_tuning
 from promptsweep.search.spec.settings import Settings
 from promptsweep.search.values import digest
 
-MAX_LABELLED = 200_000
+# The plan is stored with the study and read by every worker, so larger files are sampled.
+MOST_UNLABELLED, MOST_UNSHOWN = 4096, 20_000
 
 Fitter = Callable[[Settings, Sequence[Example]], Callable[[Draw], bool]]
 
 
 def make_plan(spec: Spec, fitter: Fitter | None = None) -> Plan:
     """``fitter`` makes the window test for `fit_examples`; without it, every draw passes."""
+    examples, unlabelled, data_notes = read_examples(spec)
     settings = Settings(**{key: getattr(spec, key) for key in Settings.model_fields})
-    examples = readers.read_labelled(spec.examples, spec.fields, spec.label_column, spec.encoding)[
-        0
-    ]
-    classes = _classes(settings, examples)
-    fits = fitter(settings, examples) if fitter and spec.fit_examples else None
+    settings, classes = with_classes(settings, examples)
+    fits = fitter(settings, examples) if fitter and fits_window(settings, examples) else None
     draws, notes = draw_examples(examples, settings, fits)
     places = {row: place for place, row in enumerate(sorted(set().union(*draws)))}
-    unlabelled: list[Fields] = []
+    unshown = [] if spec.few_shot else [row for row in range(len(examples)) if row not in places]
+    if unshown:
+        data_notes.append(_shown_note(settings, len(draws[0]), len(examples), len(unshown)))
+    if len(unshown) > MOST_UNSHOWN:
+        unshown = sorted(
+            random_stream(settings.seed, "unshown").permutation(unshown)[:MOST_UNSHOWN]
+        )
     if spec.unlabelled is not None:
-        unlabelled, _ = readers.read_inputs(spec.unlabelled, spec.fields, spec.encoding)
+        inputs, found = read_inputs(spec.unlabelled, spec.fields, spec.encoding)
+        unlabelled, data_notes = [*inputs, *unlabelled], [*data_notes, *found]
     plan = Plan(
         settings=settings,
         task=spec.task or spec.name.split("/")[0],
         classes=classes,
         examples=tuple(examples[row] for row in places),
         example_sets=tuple(tuple(places[row] for row in draw) for draw in draws),
-        unlabelled=_probes(unlabelled, settings),
+        unshown=tuple(examples[row] for row in unshown),
+        unlabelled=_shuffled(unlabelled, settings),
         origin={
             "examples": digest([(example.fields, example.label) for example in examples]),
             "unlabelled": digest(unlabelled),
             "model": _folder_digest(spec.model) or spec.model,
+            "few_shot": str(spec.few_shot),
         },
         notes=tuple(notes),
+        data_notes=tuple(dict.fromkeys(data_notes)),
     )
     if spec.tuning is not None:
-        plan = plan.model_copy(update={"tuning": read_labelled(spec.tuning, plan, spec.encoding)})
+        plan = plan.model_copy(update={"tuning": read_tuning(spec.tuning, plan, spec.encoding)})
     check_space(plan)
     # A misspelt objective, calibration or sampler fails here, before any model work.
     Selector(plan)
-    sampler_class(spec.sampler)
+    make_sampler(settings, 0, {})
     return plan
+
+
+def _shown_note(settings: Settings, shown: int, total: int, unshown: int) -> str:
+    learnt = total - max(0, unshown - MOST_UNSHOWN)
+    rest = f"the classifier learns from {'all' if learnt == total else f'{learnt:,}'} of them"
+    if not settings.fits_readout:
+        rest = "without a read-out, the others are not used"
+    return f"A prompt shows {shown} of the {total:,} labelled rows; {rest}."
 
 
 def split_plan(plan: Plan) -> Plan | None:
@@ -65,6 +83,7 @@ def split_plan(plan: Plan) -> Plan | None:
     if {plan.examples[row].label for row in shown} != set(plan.classes):
         return None
     keys: dict[str, Any] = {"racing": False, "calibration": "none", "edits": None}
+    keys |= {"readout": "none", "encoder": None, "baseline": None}
     if isinstance(plan.settings.orderings, tuple):
         keys["orderings"] = len(plan.settings.orderings)
     return plan.model_copy(
@@ -72,54 +91,19 @@ def split_plan(plan: Plan) -> Plan | None:
             "role": "split",
             "settings": plan.settings.model_copy(update=keys),
             "example_sets": (tuple(shown),),
+            "unshown": (),
             "tuning": tuple(plan.examples[row] for row in held),
             "unlabelled": tuple(plan.examples[row].fields for row in held),
         }
     )
 
 
-def read_labelled(
-    source: Any, plan: Plan, encoding: str | None = None, limit: int | None = None
-) -> tuple[Example, ...]:
-    """Evaluation or tuning rows, whose classes must be the study's."""
-    fields, label = plan.settings.fields, plan.settings.label_column
-    rows = readers.read_labelled(source, fields, label, encoding, plan.classes).examples
-    if limit:  # the same rows for every seed, as in the paper
-        rows = [rows[i] for i in sorted(random_stream(0, "eval").permutation(len(rows))[:limit])]
-    where = getattr(source, "path", "The labelled data")
-    if len(rows) > MAX_LABELLED:
-        raise InputError(f"{where} has over {MAX_LABELLED:,} rows. Set `eval_rows` to sample it.")
-    if unknown := sorted({row.label for row in rows} - set(plan.classes)):
-        raise InputError(
-            f"{where} has the label {unknown[0]!r}, which no example has. "
-            f"Rename it, or add examples of it. The classes are {list(plan.classes)}."
-        )
-    tuned = {digest(row.fields) for row in plan.tuning} if plan.role == "search" else set()
-    if tuned and (shared := sum(digest(row.fields) in tuned for row in rows)):
-        raise InputError(f"{where} shares {shared} row(s) with `tuning`. Keep the two apart.")
-    return tuple(rows)
-
-
-def _classes(settings: Settings, examples: Sequence[Example]) -> tuple[str, ...]:
-    found = sorted({example.label for example in examples})
-    if len(found) < 2:
-        raise InputError(f"The examples have only the class {found}. At least two are needed.")
-    mappings: list[tuple[str, Any]] = [("label_words", words) for words in settings.label_words]
-    for key, mapping in [*mappings, ("class_prior", settings.class_prior)]:
-        if mapping is not None and sorted(mapping) != found:
-            raise InputError(
-                f"`{key}` names the classes {sorted(mapping)}, but the examples have "
-                f"{found[:50]}. Name each of those once."
-            )
-    return tuple(settings.label_words[0] if settings.label_words else found)
-
-
-def _probes(rows: Sequence[Fields], settings: Settings) -> tuple[Fields, ...]:
+def _shuffled(rows: Sequence[Fields], settings: Settings) -> tuple[Fields, ...]:
     if len(rows) <= settings.probes and not settings.racing:
         return tuple(rows)
     # A race starts on the first probes, and a file may be sorted by class.
-    drawn = random_stream(settings.seed, "probes").permutation(len(rows))[: settings.probes]
-    return tuple(rows[row] for row in drawn)
+    drawn = random_stream(settings.seed, "probes").permutation(len(rows))
+    return tuple(rows[row] for row in drawn[: max(settings.probes, MOST_UNLABELLED)])
 
 
 def _folder_digest(model: str) -> str | None:

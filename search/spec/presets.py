@@ -34,7 +34,7 @@ def preset(keys: dict[str, Any], folder: Path | None) -> dict[str, Any]:
         stems = {"examples": "train", "eval": "eval", "unlabelled": "unlabelled"}
         sources = {key: folder / name / f"{stem}.jsonl" for key, stem in stems.items()}
     unlabelled = sources.pop("unlabelled")
-    keys = {"shots_per_class": 4, "fit_examples": True} | task | sources | keys
+    keys = {"shots_per_class": 4, "fit_examples": True, "few_shot": True} | task | sources | keys
     if keys.get("unlabelled") == "task":
         keys["unlabelled"] = unlabelled
     if keys.get("generation") == "paper":

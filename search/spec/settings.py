@@ -59,11 +59,15 @@ class Settings(Value):
     model_config = ConfigDict(coerce_numbers_to_str=True)  # classes such as 0 and 1
 
     model: str = Field(min_length=1)
+    revision: str | None = None
     dtype: Dtype = "auto"
     endpoint: Endpoint | None = None
     backend: str | None = None
+    backend_options: dict[str, Any] = Field(default_factory=dict)
+    encoder: str | None = Field(default=None, min_length=1)
 
     label_column: str = "label"
+    classes: dict[str, str] = Field(default_factory=dict)  # class -> its description
     shots_per_class: PositiveInt | None = None
     fit_examples: bool = False
     example_sets: int = Field(default=1, ge=1, le=1000)
@@ -79,6 +83,7 @@ class Settings(Value):
 
     trials: int | None = Field(default=None, ge=1, le=MAX_CANDIDATES)
     sampler: str = "random"
+    sampler_args: dict[str, Any] = Field(default_factory=dict)
     edits: Edits | None = None
 
     probes: int = Field(default=128, ge=1, le=MAX_PROBES)
@@ -87,6 +92,8 @@ class Settings(Value):
     calibration: str = "auto"
     class_prior: dict[str, PositiveFloat] | None = None
     consensus: bool | None = None
+    readout: Literal["auto", "none"] = "auto"
+    baseline: str | None = None
     racing: bool = True
     top_k: PositiveInt = 4
     seed: NonNegativeInt = 1
@@ -96,9 +103,16 @@ class Settings(Value):
     def _named_generation(cls, value: Any) -> Any:
         return PAPER_GENERATION if value == "paper" else value
 
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _bare_classes(cls, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return dict.fromkeys(value, "")
+        return {k: v or "" for k, v in value.items()} if isinstance(value, dict) else value
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for text in self.templates:
+        for text in filter(None, [*self.templates, self.baseline]):
             if set(parse_template(text).fields) != set(self.fields):
                 raise ValueError(f"every template must use the same columns, and {text!r} does not")
         if self.label_column in self.fields:
@@ -118,7 +132,21 @@ class Settings(Value):
         return parse_template(self.templates[0]).fields
 
     @property
+    def descriptions(self) -> dict[str, str]:
+        return {name: text.strip() for name, text in self.classes.items() if text.strip()}
+
+    @property
+    def fits_readout(self) -> bool:
+        """The paper's objectives deliver the paper's prompt, and nothing more."""
+        return self.readout == "auto" and self.objective not in ("global_entropy", "local_entropy")
+
+    @property
     def model_settings(self) -> ModelSettings:
         return ModelSettings(
-            name=self.model, dtype=self.dtype, endpoint=self.endpoint, backend=self.backend
+            name=self.model,
+            revision=self.revision,
+            dtype=self.dtype,
+            endpoint=self.endpoint,
+            backend=self.backend,
+            backend_options=self.backend_options,
         )

@@ -38,7 +38,7 @@ def read_specs(path: str | Path, name: str | None = None) -> list[Spec]:
 
 
 def _spec(keys: dict[str, Any], folder: Path) -> Spec:
-    if "task" in keys and "examples" not in keys:
+    if "task" in keys and not {"examples", "classes"} & set(keys):
         data = keys.pop("data", None)
         keys = preset(keys, data and folder / Path(str(data)).expanduser())
     for key in SOURCES:
@@ -48,6 +48,8 @@ def _spec(keys: dict[str, Any], folder: Path) -> Spec:
         local = folder / Path(keys["model"]).expanduser()
         if (local / "config.json").exists() or keys["model"].startswith((".", "~")):
             keys["model"] = str(local.resolve())
+    if isinstance(keys.get("encoder"), str) and (folder / keys["encoder"] / "config.json").exists():
+        keys["encoder"] = str((folder / keys["encoder"]).resolve())
     return Spec(**keys)
 
 
@@ -74,10 +76,20 @@ def _read_keys(path: Path) -> dict[str, Any]:
     except (RecursionError, StopIteration):
         raise InputError(f"{path} repeats its anchors without end. Write them out.") from None
     for key, value in document.value:
-        if key.value in ("templates", "separator", "instructions"):
+        if key.value in ("templates", "separator", "instructions", "baseline"):
             _check_line_breaks(value, path)
+        if key.value in ("sampler_args", "backend_options"):  # for programs, so typed as in YAML
+            keys[key.value] = _typed_by_yaml(value, path)
     unset = {k.value for k, value in document.value if value.tag == "tag:yaml.org,2002:null"}
     return {key: value for key, value in keys.items() if key not in unset}
+
+
+def _typed_by_yaml(node: yaml.Node, path: Path) -> Any:
+    try:
+        return yaml.SafeLoader("").construct_document(node)
+    except yaml.YAMLError:
+        line = node.start_mark.line + 1
+        raise InputError(f"{path}, line {line}: give only numbers, text and lists.") from None
 
 
 def _check_line_breaks(node: yaml.Node, path: Path) -> None:

@@ -16,6 +16,7 @@ from promptsweep.search.errors import StorageError
 from promptsweep.search.values import digest
 from promptsweep.storage.database import outages, schema
 from promptsweep.storage.database.urls import engine_options, parse_url, shown, with_password
+from promptsweep.storage.database.watchdog import Watchdog
 
 if TYPE_CHECKING:
     from optuna.storages import RDBStorage
@@ -23,6 +24,12 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _SCHEMA_LOCK = 0x70726F6D7074  # any number that other programs are unlikely to lock
+# The server ends a transaction whose worker froze, so that its locks block nobody. It is set for
+# each transaction, because a pooler such as PgBouncer keeps no setting from one to the next.
+_BOUNDED = "SELECT set_config('idle_in_transaction_session_timeout', '15s', true)"
+_HASTY = ", set_config('synchronous_commit', 'off', true)"
+
+Values = dict[str, Any] | None
 
 
 class Database:
@@ -37,6 +44,7 @@ class Database:
             raise absent
         try:
             self.engine = sql.create_engine(self.url, **engine_options(self.url))
+            self._watchdog = None if self.is_sqlite else Watchdog(self.engine, self.name)
             version = self._version()
             if version is None and create:
                 version = self._create()
@@ -52,7 +60,11 @@ class Database:
             ) from None
         if version is None:
             raise absent
-        if version != schema.FORMAT_VERSION:
+        if version == 1:
+            from promptsweep.storage.version_1.migration import migrate
+
+            migrate(self)
+        elif version != schema.FORMAT_VERSION:
             raise StorageError(f"{self.name} has format version {version}. Upgrade promptsweep.")
 
     @property
@@ -62,18 +74,27 @@ class Database:
             return sql.literal_column("((julianday('now') - 2440587.5) * 86400.0)", sql.Double)
         return sql.literal_column("date_part('epoch', statement_timestamp())", sql.Double)
 
-    def transact(self, work: Callable[[Connection], T]) -> T:
-        """Run ``work`` in a transaction. It may run twice, as a commit's reply can be lost."""
-        return self._run(self.engine, work)
+    def transact(self, work: Callable[[Connection], T], *, durable: bool = True) -> T:
+        """Run ``work`` in a transaction. It may run twice, as a commit's reply can be lost.
 
-    def rows(self, query: sql.Executable) -> list[Any]:
-        return self._run(self._unwrapped, lambda connection: list(connection.execute(query)))
+        One that is not ``durable`` does not wait for the disk, and a crash may undo it.
+        """
 
-    def change(self, statement: sql.Executable) -> int:
-        return self._run(self._unwrapped, lambda connection: connection.execute(statement).rowcount)
+        def bounded(connection: Connection) -> T:
+            if not self.is_sqlite:
+                connection.exec_driver_sql(_BOUNDED + ("" if durable else _HASTY))
+            return work(connection)
 
-    def patiently(self, work: Callable[[], T]) -> T:
-        return outages.patiently(self.url, work)
+        return self._run(self.engine, bounded)
+
+    def rows(self, query: sql.Executable, values: Values = None) -> list[Any]:
+        return self._run(self._unwrapped, lambda c: list(c.execute(query, values)))
+
+    def change(self, statement: sql.Executable, values: Values = None) -> int:
+        return self._run(self._unwrapped, lambda c: c.execute(statement, values).rowcount)
+
+    def with_retries(self, work: Callable[[], T]) -> T:
+        return outages.with_retries(self.url, work)
 
     def optuna_storage(self, *, create: bool = False) -> "RDBStorage":
         from optuna.storages import RDBStorage
@@ -97,7 +118,7 @@ class Database:
             with self._turn, engine.begin() as connection:
                 return work(connection)
 
-        return self.patiently(attempt)
+        return self.with_retries(attempt)
 
     def _version(self) -> int | None:
         with self.engine.connect() as connection:

@@ -15,7 +15,15 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+# The kinds of task, in the order in which a study meets them.
+SETUP = "setup"  # make the probing set and the axes
+SEARCH = "search"  # score a candidate on the first `stop` probes
+FIT = "fit"  # rank the candidates and fit the classifier
+REST = "rest"  # for the comparison, score a pruned candidate on the probes that it did not see
+EVALUATE = "evaluate"  # score a candidate on a range of the evaluation rows
+DELIVER = "deliver"  # run the classifier and its rivals on such a range
 
 metadata = MetaData()
 
@@ -28,13 +36,14 @@ studies = Table(
     Column("name", String(512), nullable=False, unique=True),
     Column("plan", Text, nullable=False),
     Column("setup", Text),
+    Column("outcome", Text),
+    Column("classifier", Text),
     Column("host", Text, nullable=False),
     Column("step", Integer, nullable=False, default=0),  # counts changes to the schedule
-    Column("settled", Boolean, nullable=False, default=False),  # selection needs no more scores
+    Column("searched", Boolean, nullable=False, default=False),  # its own race is over
+    Column("settled", Boolean, nullable=False, default=False),  # nothing is left to do
     Column("evaluation", String(64)),  # the digest of the one in use
-    Column("announced", Integer, nullable=False, default=-1),  # the step in the dashboard's note
-    Column("publisher", Text),
-    Column("publisher_deadline", Double, nullable=False, default=0),
+    Column("leading_value", Double),  # of the prompt in the dashboard's note
     sqlite_autoincrement=True,  # an id is never reused, so a late worker cannot write to another's
 )
 
@@ -42,12 +51,11 @@ candidates = Table(
     "promptsweep_candidates",
     metadata,
     Column("study", Integer, primary_key=True),
-    Column("number", Integer, primary_key=True),
-    Column("content", Text, nullable=False),
-    Column("trial", Integer),
-    Column("stop", Integer),  # the number of rows it is judged on
-    Column("published", Boolean, nullable=False, default=False),
-    Index("promptsweep_unpublished", "study", "published", "trial"),
+    Column("number", Integer, primary_key=True),  # its trial's
+    Column("proposal", Text, nullable=False),
+    Column("scores_key", String(64), nullable=False),
+    Column("trial_id", Integer, nullable=False),
+    Column("pruned_at", Integer),  # a number of probes
 )
 
 tasks = Table(
@@ -55,22 +63,33 @@ tasks = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("study", Integer, nullable=False),
-    Column("inputs", String(64), nullable=False),  # "setup", "probes", or a digest of rows
-    Column("number", Integer, nullable=False),
-    Column("start", Integer, nullable=False),
-    Column("stop", Integer, nullable=False),
+    Column("kind", String(16), nullable=False),
+    Column("inputs", String(64), nullable=False, default=""),  # a digest of evaluation rows
+    Column("number", Integer, nullable=False, default=0),
+    Column("start", Integer, nullable=False, default=0),
+    Column("stop", Integer, nullable=False, default=0),
     Column("state", String(8), nullable=False, default="open"),  # open, done or failed
     Column("owner", Text),
     Column("deadline", Double, nullable=False, default=0),
     Column("leases", Integer, nullable=False, default=0),
     Column("errors", Integer, nullable=False, default=0),
     Column("error", Text),
-    Column("scores", LargeBinary),  # little-endian float32 [stop - start, classes]
+    Column("result", Text),
     Column("usage", JSON),
-    Column("content_key", String(64), index=True),  # equal for the same model, prompt and rows
+    Column("worker", Text),  # the host and process that last worked on it
+    Column("started", Double),
     Column("finished", Double),
-    UniqueConstraint("study", "inputs", "number", "start"),
+    UniqueConstraint("study", "kind", "inputs", "number", "stop"),
     Index("promptsweep_queue", "state", "study", "id"),
+    sqlite_autoincrement=True,
+)
+
+observations = Table(
+    "promptsweep_observations",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", String(64), nullable=False, index=True),
+    Column("data", LargeBinary, nullable=False),
     sqlite_autoincrement=True,
 )
 
@@ -82,6 +101,7 @@ evaluations = Table(
     Column("inputs", String(64), nullable=False),
     Column("rows", JSON, nullable=False),
     Column("labels", JSON, nullable=False),
+    Column("notes", JSON, nullable=False, default=[]),
 )
 
 workers = Table(

@@ -55,15 +55,15 @@ def redacted(url: URL, text: str) -> str:
 def engine_options(url: URL) -> dict[str, Any]:
     if url.get_backend_name() == "sqlite":
         return {"connect_args": {"timeout": 30}}
-    defaults = {
+    defaults: dict[str, Any] = {
         "connect_timeout": 10,
         "client_encoding": "utf8",  # a SQL_ASCII database would otherwise give bytes for text
         # Without these, a server whose machine vanished is waited for until TCP gives up.
         "keepalives_idle": 30,
         "tcp_user_timeout": 60_000,
-        # The server ends a transaction whose worker froze, so that its locks block nobody.
-        "options": "-c idle_in_transaction_session_timeout=15s",
     }
+    if url.drivername == "postgresql+psycopg":
+        defaults["prepare_threshold"] = None  # a pooler may send the next statement elsewhere
     arguments = {key: value for key, value in defaults.items() if key not in url.query}
     return {"connect_args": arguments, "pool_size": 1}
 

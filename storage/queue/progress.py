@@ -7,11 +7,21 @@ from typing import Any
 import sqlalchemy as sql
 
 from promptsweep.storage.database.connection import Database
-from promptsweep.storage.database.schema import candidates, evaluations, studies, tasks
+from promptsweep.storage.database.schema import (
+    DELIVER,
+    EVALUATE,
+    FIT,
+    SEARCH,
+    SETUP,
+    candidates,
+    evaluations,
+    studies,
+    tasks,
+)
 from promptsweep.storage.queue.presence import live_workers
-from promptsweep.storage.studies import PROBES, SETUP
 
 _SIZE = tasks.c.stop - tasks.c.start
+_STAGES = {SETUP: "probing", SEARCH: "scoring", FIT: "fitting"}
 
 
 @dataclass
@@ -37,7 +47,7 @@ class Progress:
 
 def read_progress(db: Database, names: Sequence[str]) -> list[Progress]:
     worker = sql.case((tasks.c.owner.in_(list(live_workers(db))), tasks.c.owner)).label("worker")
-    keys = (studies.c.name, tasks.c.inputs, tasks.c.state, worker)
+    keys = (studies.c.name, tasks.c.kind, tasks.c.inputs, tasks.c.state, worker)
     groups: dict[str, list[Any]] = {name: [] for name in names}
     for row in db.rows(
         sql.select(
@@ -67,7 +77,7 @@ def read_errors(db: Database, names: Sequence[str]) -> list[tuple[str, str, int]
 
 
 def _outlook() -> sql.Select[Any]:
-    """What the tasks do not show: trials to write, and an evaluation that is not queued yet."""
+    """What the tasks do not show: an evaluation that is not queued yet."""
     mine = sql.select(sql.func.count()).where(candidates.c.study == studies.c.id)
     chosen = (evaluations.c.study == studies.c.id) & (evaluations.c.digest == studies.c.evaluation)
     return sql.select(
@@ -76,32 +86,35 @@ def _outlook() -> sql.Select[Any]:
         evaluations.c.inputs,
         sql.func.json_array_length(evaluations.c.labels).label("evaluation_rows"),
         mine.scalar_subquery().label("candidates"),
-        mine.where(~candidates.c.published).scalar_subquery().label("unpublished"),
     ).outerjoin_from(studies, evaluations, chosen)
 
 
 def _summed(outlook: Any, groups: list[Any]) -> Progress:
     progress = Progress(outlook.name)
-    if not outlook.settled or outlook.unpublished:
-        progress.stage = "recording" if outlook.settled else "scoring"
+    if not outlook.settled:
+        progress.stage = "scoring"
     active = [group for group in groups if group.state == "open"]
     for group in groups:
         if group.state == "open":
-            progress.stage = {SETUP: "probing", PROBES: "scoring"}.get(group.inputs, "evaluating")
+            progress.stage = _STAGES.get(group.kind, "evaluating")
             progress.running += group.tasks if group.worker else 0
             progress.waiting += 0 if group.worker else group.tasks
             progress.rows_left += group.size
         elif group.state == "failed":
             progress.failed += group.tasks
-            progress.stage = "failed" if group.inputs == SETUP else progress.stage
-        elif group.inputs != SETUP:
+            progress.stage = "failed" if group.kind in (SETUP, FIT) else progress.stage
+        elif group.kind not in (SETUP, FIT, DELIVER):
             progress.done += group.tasks
             progress.rows_done += group.size
-            if group.worker and group.span and any(group.inputs == a.inputs for a in active):
+            if group.worker and group.span and any(group.kind == a.kind for a in active):
                 # The span starts when the worker's first task ended, so that task is left out.
                 progress.rate += group.size * (1 - 1 / group.tasks) / group.span
     progress.workers = len({group.worker for group in active} - {None})
     if outlook.inputs and not outlook.settled:
-        queued = sum(group.size for group in groups if group.inputs == outlook.inputs)
+        queued = sum(
+            group.size
+            for group in groups
+            if (group.kind, group.inputs) == (EVALUATE, outlook.inputs)
+        )
         progress.rows_left += outlook.candidates * outlook.evaluation_rows - queued
     return progress

@@ -1,84 +1,142 @@
-"""Moves a study on to its next step, once the tasks of the last one are over."""
+"""The writes that move a study on. Workers may compute the same step; the first one writes it."""
 
-import time
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from promptsweep.search.selection.schedule import Step, next_step
+from promptsweep.search.selection.entries import Proposal
+from promptsweep.storage.candidates import (
+    StoredEntry,
+    ensure_trials,
+    insert_candidates,
+    parameters_of,
+    winner_reports,
+)
 from promptsweep.storage.database.connection import Database
-from promptsweep.storage.database.schema import candidates, studies, tasks
-from promptsweep.storage.studies import PROBES, Study, get_study, read_entries, read_evaluation
-
-EVALUATION_CHUNK = 1024  # rows in a task, which is the most that a killed worker loses
-
-
-def has_open_tasks(study: int) -> sql.Exists:
-    return sql.exists().where(tasks.c.state == "open", tasks.c.study == study)
+from promptsweep.storage.database.schema import DELIVER, FIT, REST, candidates, studies, tasks
+from promptsweep.storage.optuna import study as optuna_study
+from promptsweep.storage.optuna.dashboard import final_note, write_note
+from promptsweep.storage.optuna.trials import Report, write_trials
+from promptsweep.storage.snapshot import Snapshot
+from promptsweep.storage.studies import Study
 
 
-def advance(db: Database, study: Study, *, patience: float = 0) -> bool:
-    """Queue the next work if it is due, and say whether the study has open tasks.
+class Work(NamedTuple):
+    kind: str
+    inputs: str = ""
+    number: int = 0
+    start: int = 0
+    stop: int = 0
 
-    A step reads every score. Idle workers leave it to the one that ended the last task, for
-    ``patience`` seconds, so that they do not all compute it.
-    """
-    query = sql.select(studies.c.step, studies.c.settled, has_open_tasks(study.id))
-    query, end = query.where(studies.c.id == study.id), time.monotonic() + patience
-    while True:
-        ((seen, settled, busy),) = db.rows(query) or [(0, True, False)]
-        if busy or settled:
-            return bool(busy)
-        if time.monotonic() >= end:
-            break
-        time.sleep(0.1)
-    study = study if study.setup else get_study(db, study.name)
-    if study.setup is None:  # making it failed
-        return False
-    entries = list(read_entries(db, study).values())
-    step = next_step(study.plan, study.setup, entries)
-    work = [(PROBES, *span) for span in step.work]
-    if not work and (evaluation := read_evaluation(db, study)):
-        queued = sql.select(tasks.c.number).filter_by(study=study.id, inputs=evaluation.inputs)
-        skipped = {row.number for row in db.rows(queued)}
-        size = len(evaluation.rows)
-        work = [
-            (evaluation.inputs, number, start, min(size, start + EVALUATION_CHUNK))
-            # Backwards, so that the last candidates scored, whose openings are cached, come first.
-            for number, _ in reversed(step.trials)
-            if number not in skipped and not entries[number].error
-            for start in range(0, size, EVALUATION_CHUNK)
+
+class Position(NamedTuple):
+    step: int
+    searched: bool
+    settled: bool
+    busy: bool  # it has open tasks
+
+
+def read_position(db: Database, study: Study) -> Position:
+    busy = sql.exists().where(tasks.c.state == "open", tasks.c.study == study.id)
+    query = sql.select(*studies.c["step", "searched", "settled"], busy).filter_by(id=study.id)
+    return next((Position(*row) for row in db.rows(query)), Position(0, True, True, False))
+
+
+def queued_work(db: Database, study: Study, kinds: Sequence[str]) -> set[Work]:
+    query = sql.select(*tasks.c[Work._fields]).filter_by(study=study.id)
+    return {Work(*row) for row in db.rows(query.where(tasks.c.kind.in_(kinds)))}
+
+
+def discard_conclusion(connection: Connection, study: Study) -> None:
+    """The search goes on, so what was fitted from it is out of date. Its observations stay."""
+    connection.execute(
+        studies.update().filter_by(id=study.id).values(outcome=None, classifier=None)
+    )
+    stale = tasks.c.kind.in_((FIT, REST, DELIVER))
+    connection.execute(tasks.delete().where(tasks.c.study == study.id, stale))
+
+
+class StepWriter:
+    """Each method writes the step after ``seen``, unless another worker already has."""
+
+    def __init__(self, db: Database, study: Study, entries: Sequence[StoredEntry], seen: int):
+        self._db, self._study, self._entries, self._seen = db, study, entries, seen
+
+    def propose(self, new: Sequence[Proposal]) -> None:
+        def write(connection: Connection) -> None:
+            target = ensure_trials(connection, self._study)
+            ids = optuna_study.add_trials(connection, target, len(new))
+            self._add(connection, dict(zip(ids, zip(ids.values(), new))))
+
+        self._commit(write)
+
+    def adopt(self, new: Mapping[int, tuple[int, Proposal]], refused: Sequence[Report]) -> None:
+        """Take up trials that the user enqueued."""
+
+        def write(connection: Connection) -> None:
+            target = ensure_trials(connection, self._study)
+            now = connection.scalar(sql.select(self._db.now))
+            write_trials(connection, self._study.name, [r._replace(finished=now) for r in refused])
+            if new:
+                self._add(connection, new, widen=target)
+                discard_conclusion(connection, self._study)
+
+        self._commit(write)
+
+    def queue(
+        self, work: Sequence[Work], pruned: Mapping[int, int] | None = None, **values: bool
+    ) -> None:
+        """``pruned`` is every candidate that the race has dropped, if the race was replayed."""
+        changed = [
+            replace(entry, pruned_at=pruned.get(entry.number))
+            for entry in self._entries
+            if pruned is not None and entry.pruned_at != pruned.get(entry.number)
         ]
 
-    def commit(connection: Connection) -> None:
-        # Workers that reach this point together compute the same step; the first one writes it.
-        claim = studies.update().where(studies.c.id == study.id, studies.c.step == seen)
-        if connection.execute(claim.values(step=seen + 1, settled=not step.work)).rowcount:
-            _write_candidates(connection, study, step, len(entries))
-            names = ("study", "inputs", "number", "start", "stop")
-            _many(connection, tasks.insert(), [dict(zip(names, (study.id, *w))) for w in work])
+        def write(connection: Connection) -> None:
+            if changed:
+                mine = {"study": self._study.id, "number": sql.bindparam("which")}
+                rows = [{"which": e.number, "pruned_at": e.pruned_at} for e in changed]
+                connection.execute(candidates.update().filter_by(**mine), rows)
+                reports = [entry.report for entry in changed]
+                write_trials(connection, self._study.name, reports, replace=True)
+            if work:
+                rows = [each._asdict() | {"study": self._study.id} for each in work]
+                connection.execute(tasks.insert(), rows)
 
-    db.transact(commit)
-    return advance(db, study)
+        self._commit(write, **values)
 
+    def settle(self) -> None:
+        """Nothing is left to do: name the winner to Optuna and its dashboard."""
+        note, attrs = final_note(Snapshot(self._db, self._study.name, self._entries))
+        reports = winner_reports(self._entries)
 
-def _write_candidates(connection: Connection, study: Study, step: Step, known: int) -> None:
-    mine = candidates.c.study == study.id
-    numbered = set(
-        connection.scalars(sql.select(candidates.c.number).where(mine, candidates.c.trial >= 0))
-    )
-    places = {n: {"trial": trial, "stop": stop} for trial, (n, stop) in enumerate(step.trials)}
-    new = [
-        {"study": study.id, "number": number, "content": candidate.model_dump_json()}
-        | places.pop(number, {"trial": None, "stop": None})
-        for number, candidate in enumerate(step.new, known)
-    ]
-    _many(connection, candidates.insert(), new)
-    update = candidates.update().where(mine, candidates.c.number == sql.bindparam("which"))
-    _many(connection, update, [{"which": n} | v for n, v in places.items() if n not in numbered])
+        def write(connection: Connection) -> None:
+            write_trials(connection, self._study.name, reports, replace=True)
+            write_note(connection, self._study.name, note, attrs)
 
+        self._commit(write, settled=True)
 
-def _many(connection: Connection, statement: sql.Executable, rows: list[dict[str, Any]]) -> None:
-    if rows:
-        connection.execute(statement, rows)
+    def _add(
+        self, connection: Connection, new: Mapping[int, tuple[int, Proposal]], widen: int = 0
+    ) -> None:
+        insert_candidates(connection, self._study, new)
+        proposals = [*(e.proposal for e in self._entries), *(each for _, each in new.values())]
+        parameters = parameters_of(self._study, proposals)
+        if widen:
+            optuna_study.widen_choices(connection, widen, parameters)
+        described = [(trial_id, proposal.candidate) for trial_id, proposal in new.values()]
+        optuna_study.describe_trials(connection, parameters, described)
+
+    def _commit(self, write: Callable[[Connection], None], **values: bool) -> None:
+        claim = studies.update().filter_by(id=self._study.id, step=self._seen)
+        claim = claim.values({"step": self._seen + 1, "settled": False} | values)
+
+        def commit(connection: Connection) -> None:
+            if connection.execute(claim).rowcount:
+                write(connection)
+
+        self._db.transact(commit)

@@ -63,7 +63,7 @@ def spec(inputs=PROBES, evaluation=EVALUATION, **keys):
         "orderings": [[0, 1, 2, 3], [1, 0, 2, 3], [2, 1, 0, 3], [3, 1, 0, 2]],
         "unlabelled": [{"text": text} for text in inputs],
         "eval": evaluation and [{"text": t, "label": c} for t, c in zip(evaluation, "aaabb")],
-        "probes": 2000,  # so that every input is a probe
+        "probes": len(inputs),
         "objective": "global_entropy",
         "calibration": "none",
         "consensus": False,

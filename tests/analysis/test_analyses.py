@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import promptsweep as ps
 from promptsweep import analysis
-from promptsweep.analysis.stats import bootstrap
 from promptsweep.search.errors import PromptsweepError
 from tests.analysis import scripted
-from tests.conftest import TEMPLATE
+from tests.conftest import TEMPLATE, standin_spec
+from tests.standin import labelled
 
 OF_ONE_STUDY = [
     "spread",
@@ -156,7 +157,7 @@ def test_one_ordering_is_refused(name, storage):
 
 def test_half_of_a_study_is_left_out_aloud(worked, storage, caplog):
     half = scripted.sweep(storage, name="toy/seed-2", seed=2)
-    half.snapshot.records[0].evaluated = None
+    half.snapshot.records[0].tested = None
     assert analysis.spread([worked, half]).seeds.tolist() == [1]
     assert "toy/seed-2" in caplog.text
     assert "(1 unfinished)" in analysis.table([worked, half]).render()
@@ -179,6 +180,8 @@ def test_an_interval_is_as_wide_as_the_standard_error_of_a_mean(storage, count):
     assert best.high - best.low == approx(2 * 1.96 * (0.693 - 0.325) / 2 / count**0.5, rel=0.2)
 
 
-def test_intervals_cover_only_the_contenders(worked, monkeypatch):
-    monkeypatch.setattr(bootstrap, "CONTENDERS", 2)
-    assert analysis.ranking_intervals(worked).trial.tolist() == worked.top_trials(2)
+def test_intervals_cover_only_the_contenders(storage):
+    results = ps.sweep(
+        standin_spec(examples=labelled(6), orderings=30, racing=False, probes=4), storage
+    )
+    assert analysis.ranking_intervals(results).trial.tolist() == results.top_trials(24)

@@ -54,10 +54,35 @@ def test_an_abstention_is_a_wrong_answer(storage):
     assert results.compare(1).accuracy["oracle"] == approx(0.8)
 
 
-def test_after_a_race_the_entropy_rows_say_so(raced):
-    table, ranking = raced.compare(), raced.to_dataframe()
-    assert f"the {(ranking.state == 'complete').sum()} that finished" in table.note["local_entropy"]
-    assert table.accuracy["all"] == approx(ranking.accuracy.mean())
+def test_after_a_race_the_entropy_rows_still_rank_every_candidate(tmp_path):
+    keys = {"orderings": 24, "probes": 128, "eval": labelled(60, start=100)}
+    raced, whole = (
+        ps.sweep(standin_spec(racing=racing, **keys), tmp_path / f"{racing}.db")
+        for racing in (True, False)
+    )
+    assert (raced.to_dataframe().state == "pruned").sum() > 12
+    rows = ["all", "local_entropy", "global_entropy", "oracle"]
+    assert raced.compare().loc[rows].equals(whole.compare().loc[rows])
+
+
+def test_each_block_has_its_own_oracle_and_each_row_an_interval(raced):
+    table = raced.compare()
+    assert (
+        table.accuracy["calibrated_oracle"] >= table.accuracy[["selected", "calibrated_all"]].max()
+    )
+    assert table.accuracy["oracle"] >= table.accuracy[["global_entropy", "all"]].max()
+    assert table.block["selected"] == table.block["calibrated_oracle"] != table.block["oracle"]
+    assert ((table.low < table.accuracy) & (table.accuracy <= table.high)).all()
+    found = ps.predict(raced.export(), [row.fields for row in raced.evaluation_rows])
+    right = found.prediction == [row.label for row in raced.evaluation_rows]
+    assert table.accuracy["delivered"] == right.mean()
+
+
+def test_a_member_that_abstains_has_no_say_in_the_ensemble(storage):
+    evaluation = ["e0 - .9 - -", "e1 .9 - .9 .9", "e2 .9 .9 - .9", "e3 - - .1 .1", "e4 - - - -"]
+    results = scripted.sweep(storage, evaluation=evaluation)
+    found = ps.predict(results.export(top_k=4), evaluation)
+    assert results.ensemble_accuracy(4) == (found.prediction == list("aaabb")).mean() == 0.8
 
 
 @pytest.mark.parametrize("racing", [False, True])
@@ -71,5 +96,5 @@ def test_shuffled_evaluation_labels_leave_the_selection_unchanged(tmp_path, raci
     )
     chosen = ["trial", "state", "score", "ordering"]
     assert true.to_dataframe()[chosen].equals(false.to_dataframe()[chosen])
-    assert true.best == false.best
+    assert true.export() == false.export()
     assert true.compare().accuracy["oracle"] > false.compare().accuracy["oracle"]

@@ -93,7 +93,7 @@ def test_markup_in_texts_and_labels_stays_text(opened, storage):
     rows = [{"text": f"{r['text']} {ODD}", "label": names[r["label"]]} for r in labelled(16)]
     templates = ["Review: {text}\n$\\oops$ <b>{{日}} {label}", "Input: {text}\nType: {label}"]
     spec = standin_spec(
-        name=ODD, examples=rows[:4], unlabelled=rows, eval=rows, templates=templates
+        name=ODD, examples=rows[:4], unlabelled=rows, eval=rows[4:], templates=templates
     )
     results = ps.sweep(spec, storage, workers=1)
     page = opened(results)

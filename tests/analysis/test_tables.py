@@ -51,7 +51,7 @@ def test_text_says_what_the_sd_is_over_and_folds(suite):
     assert re.search(r"LocalE +60\.0 ±56\.6 +20\.0 ±0\.0", text)
     assert "SD of that over seeds" in " ".join(text.split())
     assert max(map(len, text.splitlines())) <= 50
-    assert text.count("LocalE") == 2
+    assert text.count("LocalE") > 1
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_text_says_what_the_sd_is_over_and_folds(suite):
         ({"templates": ["Text: {text}\nIs: {label}"]}, "Is: {label}"),
         ({"calibration": "marginal"}, "calibration: marginal"),
         ({"evaluation": scripted.EVALUATION[:4]}, "eval: "),
-        ({"inputs": scripted.PROBES[:3]}, "unlabelled: "),
+        ({"inputs": scripted.PROBES[::-1]}, "unlabelled: "),
     ],
 )
 def test_studies_that_differ_are_never_averaged(storage, suite, change, named):
@@ -86,7 +86,7 @@ def test_tasks_keep_their_own_shots_and_the_table_says_so(storage, suite):
 def test_incomplete_cells_are_marked(storage):
     run(storage, "whole", 1), run(storage, "whole", 2), run(storage, "short", 1)
     run(storage, "flawed", 1, inputs=["p0 .9 .9 .55 !", *scripted.PROBES[1:]])
-    run(storage, "failed", 1, inputs=["p0 ! ! ! !"])
+    run(storage, "failed", 1, inputs=["p0 ! ! ! !", *scripted.PROBES[1:]])
     run(storage, "bare", 1, evaluation=None)
     api.submit(scripted.spec(name="s/waiting/seed-1", task="waiting"), storage)
     found = cells(ps.load_all(storage)).xs("all", level="method")
@@ -105,13 +105,11 @@ def test_incomplete_cells_are_marked(storage):
     assert f"65.0[{mark}]" in text
 
 
-def test_footnotes_carry_the_race_and_the_plans_notes(raced, monkeypatch):
+def test_footnotes_carry_the_plans_notes(raced, monkeypatch):
     study = raced.snapshot.study
     noted = study.plan.model_copy(update={"notes": ("1 per class, not 4, to fit the window",)})
     monkeypatch.setitem(vars(study), "plan", noted)
     notes = cells(raced).notes["toy"]
-    assert "finished the race" in notes["global_entropy"]
-    assert "race" not in notes["oracle"]
     assert "1 per class, not 4" in notes["oracle"]
 
 

@@ -28,8 +28,8 @@ def test_run_prints_the_comparison_and_text_stays_text(tmp_path):
     spec = write_spec(tmp_path, eval=labelled(20, start=50), label_words=words, orderings=2)
     done = run(tmp_path, "run", spec)
     assert done.returncode == 0, done.stderr
-    for row in ("majority", "all", "LocalE", "GlobalE", "selected", "oracle"):
-        assert f"\n{row} " in done.stdout
+    for row in ("Majority", "All candidates", "LocalE", "GlobalE", "Selected", "Oracle"):
+        assert f"\n  {row} " in done.stdout
     assert "[bold]x\\x1b[2J" in done.stdout
     assert "[red] / :smile:" in done.stdout
     for arguments in (["--help"], ["status"], ["export"]):

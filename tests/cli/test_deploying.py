@@ -56,7 +56,7 @@ def test_four_commands_take_a_workbook_to_predictions(tiny_model):
     )
     assert not Path("promptsweep.db").exists()
     assert "24 candidates" in cli("run", "tickets.yaml", "-o", "prompt.json")
-    assert "3 predictions agree" in cli("export", "--verify", "-o", "again.json")
+    assert "128 predictions agree" in cli("export", "--verify", "-o", "again.json")
     assert "1 row(s) were empty" in cli("predict", "prompt.json", "backlog.xlsx", "-o", "out.xlsx")
     header, *rows = openpyxl.load_workbook("out.xlsx").active.rows
     assert [c.value for c in header] == [
@@ -65,6 +65,8 @@ def test_four_commands_take_a_workbook_to_predictions(tiny_model):
         "prediction",
         "p_negative",
         "p_positive",
+        "confidence",
+        "review",
     ]
     assert [[cell.value or "" for cell in row[:2]] for row in rows] == BACKLOG
     assert rows[0][1].data_type == "s"
@@ -100,9 +102,10 @@ def test_a_failed_prediction_leaves_the_old_output(exported, monkeypatch):
     files = set(Path().iterdir())
     with pytest.raises(ModelError):
         cli("predict", exported, "in.csv", "-o", "out.csv")
-    assert (Path("out.csv").read_bytes(), set(Path().iterdir())) == (before, files)
-    with pytest.raises(InputError, match="already has a column 'prediction'"):
-        cli("predict", exported, "out.csv", "-o", "again.csv")
+    assert (Path("out.csv").read_bytes(), set(Path().iterdir())) == (
+        before,
+        files | {Path("out.csv.resume")},
+    )
     with pytest.raises(InputError, match="would replace"):
         cli("predict", exported, "in.csv", "-o", "in.csv")
 
@@ -117,7 +120,7 @@ def test_verify_notices_a_changed_model(exported, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(format_version=2), "Upgrade"),
+        (lambda d: d.update(format_version=3), "Upgrade"),
         (lambda d: d["rendered"][0].update(opening="x"), "no longer matches"),
         (lambda d: d["prompts"][0]["label_words"].popitem(), "damaged"),
         (lambda d: d.clear(), "not an exported prompt"),
@@ -143,7 +146,7 @@ def test_a_version_1_export_still_opens():
 def tiny_study(tiny_model, **keys):
     rows = [{"text": text, "label": c} for c, texts in TEXTS.items() for text in texts]
     rows[2]["text"] = "{{ 6 * 7 }} {x}"
-    spec = {"model": tiny_model, "dtype": "float32", "orderings": 2, "format": "plain"}
+    spec = {"model": tiny_model, "dtype": "float32", "orderings": 2, "format": "plain", "probes": 8}
     data = {"examples": rows[2:6], "unlabelled": rows, "eval": rows[:2] + rows[6:]}
     return ps.sweep(ps.Spec(templates="Review: {text}\nSentiment: {label}", **spec | data | keys))
 

@@ -17,7 +17,7 @@ TORN_WRITE = """
 import os, sqlite3, sys
 db = sqlite3.connect(sys.argv[1], timeout=100)
 db.execute("PRAGMA cache_size = 1")
-db.execute("UPDATE promptsweep_tasks SET scores = zeroblob(9999), state = 'done'")
+db.execute("UPDATE promptsweep_tasks SET result = zeroblob(9999), state = 'done'")
 os.kill(os.getpid(), 9)
 """
 

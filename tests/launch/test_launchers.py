@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import pytest
 
 from promptsweep import api
-from promptsweep.launch import coordinator
+from promptsweep.launch import run
 from promptsweep.launch.cluster import placement
 from promptsweep.launch.cluster.placement import Placement, from_launcher
 from promptsweep.search.errors import InputError
@@ -48,14 +48,14 @@ def test_gpus_set_the_default_count_and_each_ranks_device(storage, monkeypatch):
     monkeypatch.setattr(torch.cuda, "set_device", chosen.append)
     assert [Placement(0, 8, rank, 1).device() for rank in (3, 5)] == ["cuda:3", "cuda:1"]
     assert chosen == [3, 1]
-    monkeypatch.setattr(coordinator, "run_local", lambda db, names, count: counts.append(count))
-    coordinator.run_studies(*api.submit(standin_spec(backend=None), storage))
+    monkeypatch.setattr(run, "run_local", lambda db, names, count, watch: counts.append(count))
+    run.run_studies(*api.submit(standin_spec(backend=None), storage))
     assert counts == [4]
 
 
 def test_shards_need_a_launcher(storage):
     with pytest.raises(InputError, match="torchrun --nproc-per-node 2"):
-        coordinator.join(*api.submit(standin_spec(), storage), shards=2)
+        run.join(*api.submit(standin_spec(), storage), shards=2)
 
 
 def run_job(processes, workers, url, tmp_path):

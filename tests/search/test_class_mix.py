@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import promptsweep as ps
-from promptsweep.search.calibration.anchors import find_anchors
+from promptsweep.search.calibration.anchors import Anchor, find_anchors
 from promptsweep.search.calibration.class_mix import estimate_mix
 from promptsweep.search.make_setup import make_setup
-from promptsweep.search.plan import Anchor
+from promptsweep.search.observer import Observer
 from promptsweep.search.selection.objectives import normalise
 from promptsweep.search.spec.make_plan import make_plan
 from tests.conftest import standin_spec
@@ -104,7 +104,6 @@ def predicted_share(results):
 
 def test_a_given_prior_replaces_the_estimate(storage):
     results = sweep(storage, Biased([0, 2], 1), "ab", class_prior={"class b": 1, "class a": 3})
-    assert not results.snapshot.setup.anchors
     assert predicted_share(results) == pytest.approx(0.78, abs=0.05)
 
 
@@ -120,17 +119,18 @@ def test_an_anchor_is_never_scored_by_a_prompt_that_shows_it(count, anchors):
         standin_spec(examples=labelled(count), shots_per_class=None if count < 30 else count // 2)
     )
     model = Biased([0, 0])
-    assert len(make_setup(model, plan).anchors) == anchors
+    observer = Observer(lambda: model)
+    assert len(find_anchors(observer, plan, make_setup(observer, plan))) == anchors
     assert len(model.requests) <= 4
     assert not any(query in each.opening for each in model.requests for query in each.queries)
 
 
 def test_a_model_that_abstains_or_says_the_same_of_everything_gives_no_anchors():
     plan = make_plan(standin_spec())
-    setup, model = make_setup(StandIn(), plan), StandIn()
+    setup, model = make_setup(Observer(StandIn), plan), StandIn()
     for answer in (-np.inf, -1.0, np.nan):
         model._score = lambda request, answer=answer: np.full((len(request.queries), 2), answer)
-        assert find_anchors(model, plan, setup) == ()
+        assert find_anchors(Observer(lambda: model), plan, setup) == ()
 
 
 @given(st.integers(0, 100), st.integers(2, 9), st.integers(8, 300), st.sampled_from([0, 0.01, 50]))

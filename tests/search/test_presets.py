@@ -4,7 +4,8 @@ import datasets
 import pytest
 
 from promptsweep.search.space.axes import first_candidate
-from promptsweep.search.spec.make_plan import make_plan, read_labelled
+from promptsweep.search.spec.labelled_rows import read_evaluation
+from promptsweep.search.spec.make_plan import make_plan
 from promptsweep.search.spec.presets import preset_names
 from promptsweep.search.spec.yaml_file import read_specs
 
@@ -72,7 +73,7 @@ def test_classes_map_by_name_and_evaluation_has_its_own_split(task, tmp_path, mo
     (tmp_path / "spec.yaml").write_text(f"model: m\ntask: {task}\nunlabelled: task")
     (spec,) = read_specs(tmp_path / "spec.yaml")
     plan = make_plan(spec)
-    rows = read_labelled(spec.eval, plan, limit=spec.eval_rows)
+    rows = read_evaluation(spec.eval, plan, limit=spec.eval_rows).examples
     words = plan.prompt(first_candidate(plan)).label_words
     found = {(*row.fields[spec.fields[0]].split("|")[:2], words[row.label]) for row in rows}
     assert len(rows) == 256

@@ -5,7 +5,8 @@ import promptsweep as ps
 from promptsweep.launch.models import adopt_model
 from promptsweep.search.errors import CandidateError, InputError, StorageError
 from promptsweep.search.models.base import Completion
-from promptsweep.search.probes.generation import generate_probes
+from promptsweep.search.observer import Observer
+from promptsweep.search.probes.probing_set import probing_set
 from promptsweep.search.prompts.prompt import Example, Prompt, Retrieval
 from promptsweep.search.prompts.scoring import fitted_request, fixed_prompts, score_prompts
 from promptsweep.search.spec.make_plan import make_plan
@@ -25,14 +26,15 @@ def model():
 
 def spec(**keys):
     return ps.Spec(
-        **{"model": "tiny", "examples": ROWS, "templates": TEMPLATE, "orderings": 3} | keys
+        **{"model": "tiny", "examples": ROWS, "templates": TEMPLATE, "orderings": 3, "probes": 4}
+        | keys
     )
 
 
 def test_a_long_input_is_shortened_and_counted_and_the_examples_stay(model):
     rows = [{"text": "fine"}, {"text": "a very long film " * 500}]
-    request, count = fitted_request(model, PROMPT, rows)
-    assert (count, request.opening) == (1, PROMPT.request([]).opening)
+    request, shortened = fitted_request(model, PROMPT, rows)
+    assert (shortened.tolist(), request.opening) == ([False, True], PROMPT.request([]).opening)
     assert request.queries[1].startswith("Review: a very long")
     assert request.queries[1].endswith("\nSentiment:")
     assert 115 < model.lengths(request)[1] <= 128
@@ -45,7 +47,7 @@ def test_examples_that_cannot_fit_are_refused_and_the_fixed_spec_runs(model, sto
     with pytest.raises(InputError, match=r"take \d+ tokens and the model's window is 128"):
         ps.sweep(spec(examples=long), storage, model=model)
     backlog = [{"text": "word " * 300}, {"text": "fine"}]
-    results = ps.sweep(spec(unlabelled=backlog), storage, model=model)
+    results = ps.sweep(spec(unlabelled=backlog, probes=2), storage, model=model)
     assert "1 of the probes were shortened to fit the model's window." in results.notes
 
 
@@ -66,10 +68,10 @@ def test_nan_logits_fail_the_trial_with_a_reason(storage):
 def test_a_tiny_model_fills_the_probing_set_for_two_fields(model):
     pairs = [{"a": row["text"], "b": "yes it is", "label": row["label"]} for row in ROWS[1:3]]
     plan = make_plan(spec(examples=pairs, templates="A: {a}\nB: {b}\nSo: {label}", probes=12))
-    probes, notes = generate_probes(model, plan)
+    probes, notes = probing_set(Observer(lambda: model), plan)
     assert (len({tuple(probe.values()) for probe in probes}), notes) == (12, [])
     assert all(list(probe) == ["a", "b"] and all(probe.values()) for probe in probes)
-    assert generate_probes(model, plan)[0] == probes
+    assert probing_set(Observer(lambda: model), plan)[0] == probes
 
 
 def test_probes_keep_non_ascii_text_and_say_when_they_run_short():
@@ -78,14 +80,14 @@ def test_probes_keep_non_ascii_text_and_say_when_they_run_short():
             texts = [" très bon 映画 🎬", " a 0", "", " cut in half \ufffd"]
             return [[Completion(text, True) for text in texts] for _ in requests]
 
-    probes, notes = generate_probes(Parrot(), make_plan(standin_spec()))
+    probes, notes = probing_set(Observer(Parrot), make_plan(standin_spec()))
     assert sorted(probe["text"] for probe in probes) == ["cut in half", "très bon 映画 🎬"]
     assert "only 2 distinct probes of 32" in notes[0]
 
 
 def test_the_papers_settings_repeat_no_trigram(model):
     plan = make_plan(spec(generation={"no_repeat_ngrams": [2], "top_k": 1}, probes=2))
-    for probe in generate_probes(model, plan)[0]:
+    for probe in probing_set(Observer(lambda: model), plan)[0]:
         words = probe["text"].split()
         assert len(set(zip(words, words[1:], words[2:]))) == max(0, len(words) - 2)
 

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 
 import promptsweep as ps
 from promptsweep.search.calibration.biases import CALIBRATIONS, Evidence
+from promptsweep.search.observations import Observation
 from promptsweep.search.predictions import probabilities
 from promptsweep.search.selection.label_check import doubtful_mappings
 from promptsweep.search.selection.objectives import OBJECTIVES, normalise
 from promptsweep.search.selection.selector import Selector
-from promptsweep.search.space.axes import first_candidate
 from promptsweep.search.spec.make_plan import make_plan
 from tests.conftest import standin_spec
 from tests.standin import StandIn, labelled
@@ -55,26 +55,41 @@ def test_calibrations_on_a_case_worked_by_hand():
         assert np.exp(bias[1] - bias[0]) == pytest.approx(ratio)
 
 
+def assessed(scores, **keys):
+    selector = Selector(make_plan(standin_spec(**keys)))
+    return [selector.assess(Observation.exact(each), ("a", "b")) for each in scores]
+
+
 @given(st.integers(0, 100), st.sampled_from(list(OBJECTIVES)), st.sampled_from([0, 0.1, 50]))
-def test_ranks_are_finite_and_follow_the_candidates_not_their_order(seed, objective, strength):
-    scores = [noisy(np.arange(20) % 2, strength, 0, seed + i) for i in range(4)]
-    scores[0][3] = -np.inf  # an abstention
-    scores[1][4, 0] = -np.inf
-    plan = make_plan(standin_spec(objective=objective))
-    selector = Selector(plan)
-    ranks = selector.rank(scores)
-    assert np.isfinite(ranks).all()
-    np.testing.assert_allclose(selector.rank(scores[::-1])[::-1], ranks, atol=1e-6)
-    mix = selector.class_mix(scores, [first_candidate(plan)] * len(scores))
-    assert mix.sum() == pytest.approx(1)
-    assert np.isfinite(probabilities(scores[2], selector.calibration(scores[0], mix))).all()
+def test_values_are_finite_and_do_not_depend_on_the_order_of_the_classes(seed, objective, strength):
+    scores = noisy(np.arange(21) % 2, strength, [0, 0.01], seed)
+    scores[3] = -np.inf  # an abstention
+    scores[4, 0] = -np.inf
+    found, mirrored = assessed([scores, scores[:, ::-1]], objective=objective)
+    assert np.isfinite(found.value)
+    assert mirrored.value == pytest.approx(found.value)
+    assert np.isfinite(probabilities(scores[5:], found.calibration)).all()
 
 
 @pytest.mark.parametrize("objective", ["scaled_information", "global_entropy"])
 def test_a_prompt_with_no_mass_on_its_labels_never_wins(objective):
     truth = np.arange(40) % 2
-    scores = [noisy(truth, 3, 0) - 12, noisy(0 * truth, 0.1, 0), noisy(0 * truth, 0.1, 0, 1)]
-    assert Selector(make_plan(standin_spec(objective=objective))).rank(scores).argmin() == 0
+    faint, plain = assessed([noisy(truth, 3, 0) - 12, noisy(0 * truth, 1, 0)], objective=objective)
+    assert faint.value > plain.value
+    assert faint.merit < plain.merit
+
+
+@pytest.mark.parametrize("objective", list(OBJECTIVES))
+def test_a_bound_never_earns_more_than_the_scores_that_it_could_stand_for(objective):
+    scores, selector = (
+        noisy(np.arange(40) % 2, 0.5, 0),
+        Selector(make_plan(standin_spec(objective=objective))),
+    )
+    bounded = (scores < -1.5) & [True, False]
+    found = selector.value(Observation.exact(scores)._replace(bounded=bounded))[0]
+    ends = [selector.value(Observation.exact(scores - gap * bounded))[0] for gap in (0, 10)]
+    assert ends[0] != ends[1] or objective == "global_entropy"
+    assert found == min(ends)
 
 
 def test_doubtful_mappings():

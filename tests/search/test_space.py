@@ -32,7 +32,7 @@ def test_sampling_is_seeded_and_balanced():
     rows = labelled(100, "aaab")
     plans = [make_plan(standin_spec(examples=rows, seed=seed)) for seed in (1, 2, 1)]
     assert plans[0].examples == plans[2].examples != plans[1].examples
-    assert Counter(example.label for example in plans[0].examples) == {"class a": 4, "class b": 4}
+    assert Counter(example.label for example in plans[0].examples) == {"class a": 16, "class b": 16}
 
 
 @pytest.mark.parametrize(("room", "note"), [(60, "per class, not 4"), (12, "shorter examples")])

@@ -82,9 +82,8 @@ def test_every_preset_reads_a_folder_of_the_papers_data(tmp_path, shared_data):
     ("keys", "message"),
     [
         ({"examples": labelled(4, "a")}, "only the class"),
-        ({"shots_per_class": 3}, "has 2 example"),
-        ({"label_words": [{"class a": "x", "other": "y"}]}, "names the classes"),
-        ({"class_prior": {"class a": 1}}, "names the classes"),
+        ({"label_words": [{"class a": "x", "other": "y"}]}, "names .'other'."),
+        ({"class_prior": {"class a": 1}}, "lacks .'class b'."),
         ({"orderings": [[0, 1, 2, 2]]}, "each of 0 to 3"),
         ({"examples": labelled(24), "orderings": "all"}, "set a budget"),
         ({"objective": "entropy"}, "Unknown objective"),

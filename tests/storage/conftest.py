@@ -1,8 +1,8 @@
 import pytest
 
 from promptsweep import api
+from promptsweep.launch.coordinator import advance
 from promptsweep.storage.queue.leases import Queue
-from promptsweep.storage.queue.steps import advance
 from promptsweep.storage.studies import get_study
 from tests.conftest import standin_spec
 from tests.postgres import postgres, url  # noqa: F401

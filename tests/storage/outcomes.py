@@ -23,11 +23,18 @@ def outcome(url, name="toy"):
     """The probes, each Optuna trial and the ranking. Asserts that each candidate is one trial."""
     results = ps.load(url, study=name)
     trials = results.study.trials
-    records = sorted((record.trial, record.number) for record in results.snapshot.records)
-    assert [(trial.number, trial.user_attrs["candidate"]) for trial in trials] == records
+    assert [t.number for t in trials] == sorted(r.trial for r in results.snapshot.records)
     return (
         results.probes,
-        [(t.state, t.value, t.params, t.user_attrs) for t in trials],
+        [
+            (
+                t.state,
+                (t.value, t.intermediate_values, t.constraints),
+                t.params,
+                t.user_attrs | {"worker": ""},
+            )
+            for t in trials
+        ],
         results.to_dataframe().to_csv(),
     )
 

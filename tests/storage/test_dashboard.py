@@ -13,9 +13,8 @@ import pytest
 import promptsweep as ps
 from promptsweep import api
 from promptsweep.launch.worker.loop import Worker
-from promptsweep.launch.worker.recorder import in_thread
-from promptsweep.storage.optuna.mirror import Mirror
-from promptsweep.storage.studies import get_study
+from promptsweep.launch.worker.threads import in_thread
+from promptsweep.storage.optuna.study import ended_trials
 from tests.conftest import standin_spec
 from tests.postgres import free_port, require
 from tests.standin import StandIn, labelled
@@ -64,7 +63,7 @@ def live(storage):
     with subprocess.Popen([program, storage, "--port", str(port), "--quiet"]) as server:
         try:
             until(lambda: answers(f"http://127.0.0.1:{port}/api/studies"))
-            until(lambda: len(Mirror(db).load("toy").trials) == 5)
+            until(lambda: len(ended_trials(db, "toy")) == 5)
             yield f"http://127.0.0.1:{port}/dashboard/studies/1", finish
         finally:
             server.kill()
@@ -111,8 +110,8 @@ def test_a_live_study_in_the_browser(live, page, storage):
 
 def test_the_users_own_note_is_kept(storage):
     db, _ = api.submit(standin_spec(), storage)
-    mirror = Mirror(db)
-    target = mirror.open(get_study(db, "toy"))
-    mirror.storage.set_study_system_attr(target, NOTE, "My own words")
+    optuna_storage = db.optuna_storage()
+    target = optuna_storage.get_study_id_from_name("toy")
+    optuna_storage.set_study_system_attr(target, NOTE, "My own words")
     assert "best_prompt" in ps.sweep(standin_spec(), storage).study.user_attrs
-    assert mirror.storage.get_study_system_attrs(target)[NOTE] == "My own words"
+    assert optuna_storage.get_study_system_attrs(target)[NOTE] == "My own words"

@@ -75,7 +75,7 @@ def test_reading_creates_nothing(url, tmp_path):
 
 
 def test_a_newer_format_is_refused(url):
-    Database(url, create=True).change(schema.meta.update().values(format_version=2))
+    Database(url, create=True).change(schema.meta.update().values(format_version=99))
     assert "Upgrade promptsweep" in refusal(url, PASSWORD)
 
 

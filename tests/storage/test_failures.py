@@ -9,8 +9,9 @@ from promptsweep.launch.submit import retry_failed
 from promptsweep.launch.worker.loop import Worker
 from promptsweep.search.errors import ModelError
 from promptsweep.storage.queue import retrying
-from promptsweep.storage.queue.leases import MAX_ERRORS, MAX_LEASES, Queue
+from promptsweep.storage.queue.leases import MAX_LEASES, Queue
 from promptsweep.storage.queue.presence import forget
+from promptsweep.storage.queue.recording import MAX_ERRORS
 from tests.conftest import standin_spec
 from tests.standin import StandIn
 from tests.storage.outcomes import FIRST, outcome, outcome_alone, raced, task_rows, watched
@@ -43,10 +44,10 @@ def test_an_interrupted_retry_loses_no_trial(url, tmp_path, monkeypatch):
     Worker(db).run(names)
     before = outcome(url)
 
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(retrying, "_reopen", interrupt)
+    monkeypatch.setattr(retrying, "write_trials", interrupt)
     with pytest.raises(KeyboardInterrupt):
         retry_failed(db, names)
     assert outcome(url) == before

@@ -2,17 +2,18 @@ import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 import sqlalchemy as sql
 
+import promptsweep as ps
 from promptsweep.launch.worker.loop import Worker
 from promptsweep.search.errors import InputError
+from promptsweep.storage.candidates import read_entries
 from promptsweep.storage.database.connection import Database
 from promptsweep.storage.database.schema import tasks, workers
 from promptsweep.storage.queue import presence
 from promptsweep.storage.queue.leases import LEASE_VARIABLE, Queue
-from promptsweep.storage.studies import PROBES, read_entries
+from promptsweep.storage.queue.recording import Recorder
 from tests.standin import StandIn
 from tests.storage.outcomes import execute, task_rows, until
 
@@ -37,17 +38,17 @@ def test_batches_are_the_same_on_any_number_of_workers(scoring, url):
         assert sorted(filter(None, pool.map(take, range(6)))) == [[0, 1, 2], [3, 4, 5], [6, 7]]
 
 
-def test_a_late_worker_changes_nothing_and_carries_on(scoring):
+def test_a_late_worker_changes_nothing_and_carries_on(scoring, url):
     db, study = scoring
     late, other = Queue(db), Queue(db)
     (task,) = late.lease(study.id, 1)
     db.change(tasks.update().values(deadline=1))
     execute(other, study, other.lease(study.id, 1))
-    first = read_entries(db, study)[0].scores
-    late.finish(task, np.zeros_like(first), {}, None)
-    late.fail(task, "too late", final=True)
-    assert first.any()
-    np.testing.assert_array_equal(read_entries(db, study)[0].scores, first)
+    (first,) = read_entries(db, study)[0].rounds
+    Recorder(late, study).finish_round(task, {}, first.model_copy(update={"value": 9}), last=True)
+    Recorder(late, study).fail(task, "too late", final=True)
+    assert read_entries(db, study)[0].rounds == (first,)
+    assert ps.load(url).study.trials[0].value == first.value
     assert late.lease(study.id, 1)[0].number == 1
 
 
@@ -59,8 +60,8 @@ def test_a_slow_task_has_its_lease_renewed(scoring, monkeypatch):
     class Slow(StandIn):
         def score(self, requests):
             if not renewed:
-                first = task_rows(db, inputs=PROBES)[0].deadline
-                renewed.append(until(lambda: task_rows(db, inputs=PROBES)[0].deadline > first, 20))
+                first = task_rows(db, kind="search")[0].deadline
+                renewed.append(until(lambda: task_rows(db, kind="search")[0].deadline > first, 20))
             return super().score(requests)
 
     Worker(db, Slow).run([study.name])
@@ -88,7 +89,7 @@ def test_an_interrupt_inside_a_statement_still_hands_work_back(scoring):
 
     @sql.event.listens_for(db.engine, "after_cursor_execute")
     def interrupt(_connection, _cursor, statement, *_):
-        if "RETURNING" in statement:
+        if statement.startswith("UPDATE promptsweep_tasks") and "RETURNING" in statement:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from promptsweep.cli.progress import show_status
@@ -6,6 +5,8 @@ from promptsweep.launch.worker.loop import Worker
 from promptsweep.storage.database.schema import tasks, workers
 from promptsweep.storage.queue.leases import Queue
 from promptsweep.storage.queue.progress import read_progress
+from promptsweep.storage.queue.recording import Recorder
+from tests.storage.outcomes import execute
 
 
 @pytest.fixture
@@ -15,11 +16,11 @@ def midway(scoring):
     for queue in (Queue(db), Queue(db)):
         queue.renew([])
         for _ in range(2):
-            queue.finish(*queue.lease(study.id, 1), np.log(np.full((32, 2), 0.5)), {}, None)
+            execute(queue, study, queue.lease(study.id, 1))
         queue.lease(study.id, 1)
     db.change(tasks.update().filter_by(state="done").values(finished=db.now - 1000))
     failing = Queue(db)
-    failing.fail(*failing.lease(study.id, 1), "it [broke]\0", final=True)
+    Recorder(failing, study).fail(*failing.lease(study.id, 1), "it [broke]\0", final=True)
     return db
 
 

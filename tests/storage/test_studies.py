@@ -9,11 +9,10 @@ import pytest
 
 import promptsweep as ps
 from promptsweep import api
-from promptsweep.launch.coordinator import join
+from promptsweep.launch.run import join
 from promptsweep.launch.worker.loop import Worker
 from promptsweep.search.errors import StorageError
 from promptsweep.storage.database.connection import Database
-from promptsweep.storage.optuna.mirror import Mirror
 from promptsweep.storage.queue.leases import Queue
 from promptsweep.storage.studies import get_study
 from tests.conftest import standin_spec
@@ -106,7 +105,7 @@ def test_a_deleted_optuna_study_is_written_again_with_no_model_work(url, tmp_pat
     spec = standin_spec(model=watched(tmp_path))
     ps.sweep(spec, url)
     before = outcome(url)
-    optuna.delete_study(study_name="toy", storage=Mirror(Database(url)).storage)
+    optuna.delete_study(study_name="toy", storage=Database(url).optuna_storage())
     assert "best_prompt" in ps.sweep(spec, url).study.user_attrs
     assert outcome(url) == before
     assert len(logged(tmp_path, "loads")) == 1
@@ -114,7 +113,7 @@ def test_a_deleted_optuna_study_is_written_again_with_no_model_work(url, tmp_pat
 
 def test_another_programs_optuna_study_is_left_alone(url):
     theirs = optuna.create_study(
-        study_name="toy", storage=Mirror(Database(url, create=True)).storage
+        study_name="toy", storage=Database(url, create=True).optuna_storage()
     )
     theirs.optimize(lambda trial: 1.0, n_trials=1)
     with pytest.raises(StorageError, match="did not make"):
@@ -125,7 +124,14 @@ def test_another_programs_optuna_study_is_left_alone(url):
 def test_odd_text_survives(url):
     rows = [row | {"text": row["text"] + " é😀 %s {x} '; \\u0000"} for row in labelled(4)]
     results = ps.sweep(
-        standin_spec(name="naïve %s", examples=rows, unlabelled=rows, eval=rows), url
+        standin_spec(
+            name="naïve %s",
+            examples=rows,
+            unlabelled=rows,
+            probes=4,
+            eval=[r | {"text": r["text"] + "!"} for r in rows],
+        ),
+        url,
     )
     assert sorted(probe["text"] for probe in results.probes) == sorted(row["text"] for row in rows)
     assert rows[0]["text"] in results.study.user_attrs["best_prompt"]

@@ -29,6 +29,8 @@ T = TypeVar("T")
 
 
 class LocalModel:
+    gives_states = True
+
     def __init__(self, checkpoint: Checkpoint, *, tune: bool = True) -> None:
         """``tune=False`` keeps the network's own layers, as a sharded one requires."""
         network, tokenizer, self.identity, self.weights, self.revision = checkpoint

@@ -1,0 +1,45 @@
+"""Which model a study or an export was made with, and whether another is the same one."""
+
+from typing import Self
+
+from promptsweep.search.models.base import Model
+from promptsweep.search.models.settings import Dtype, ModelSettings
+from promptsweep.search.values import Value, digest
+
+# How hard a server is driven does not change what it answers.
+_PACE = {"concurrency", "max_requests", "retries", "timeout", "key_env"}
+
+
+class Identity(Value):
+    description: str  # the model's own `identity`, which changes with its precision
+    dtype: Dtype
+    weights: str | None = None  # the same at any precision; a user's back end may have none
+    revision: str | None = None
+
+    def __str__(self) -> str:
+        return self.description + (f" (fingerprint {self.weights})" if self.weights else "")
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        return cls(
+            description=model.identity,
+            dtype=model.dtype,
+            weights=getattr(model, "weights", None),
+            revision=getattr(model, "revision", None),
+        )
+
+    def same_model(self, other: "Identity") -> bool:
+        """At whatever precision, and by whatever method it is scored."""
+        if self.weights and other.weights:
+            return self.weights == other.weights
+        return self.description == other.description
+
+    def key(self, settings: ModelSettings) -> str:
+        """Equal for models whose scores can stand in for each other."""
+        known_by_weights = self.weights and not settings.endpoint
+        ignored = {"dtype": True, "revision": True, "name": bool(known_by_weights)}
+        where = settings.model_dump(
+            exclude={name: True for name, drop in ignored.items() if drop} | {"endpoint": _PACE},
+            exclude_defaults=True,
+        )
+        return digest([self.description, self.weights, where])
