@@ -13,6 +13,7 @@ from promptsweep.search.errors import InputError
 from promptsweep.search.prompts.template import slot_name
 from promptsweep.search.space.examples import MAX_SHOWN
 from promptsweep.search.spec.columns import Cells, guess_columns, names_for_headerless, sample_cells
+from promptsweep.search.spec.encoders import ENGLISH, MULTILINGUAL, choose_encoder
 
 LISTED_CLASSES = 12  # more than these would crowd the rest off the screen
 
@@ -73,11 +74,16 @@ def spec_text(draft: Draft, model: str, endpoint: str | None, keys: Mapping[str,
     pairs = [f"{_quoted(name)}: {_quoted(word)}" for name, word in words.items()]
     few = len(words) <= LISTED_CLASSES
     prior = _quoted(dict.fromkeys(words, 1)) if few else "{CLASS: 1, ...}"
+    encoder = choose_encoder(" ".join(example.fields.values()) for example in draft.rows.examples)
+    baseline = f"Classify this.\n{inputs}Answer: {{label}}"
     lines = [
         "# A Hugging Face name or folder, or the model's name at the endpoint.",
         f"model: {_quoted(model)}",
         "# An OpenAI-compatible server. Its key stays in the environment; `key_env` names it.",
         f"{'' if endpoint else '# '}endpoint: {{url: {_quoted(endpoint or 'http://localhost:8000/v1')}}}",
+        "# A small model that runs here and helps the classifier. Remove the key to do without.",
+        *[f"# For languages other than English: {MULTILINGUAL}"] * (encoder == ENGLISH),
+        f"encoder: {encoder}",
         "",
         "# The labelled examples. Paths are relative to this file.",
         f"examples: {_quoted(keys['examples'])}",
@@ -89,9 +95,14 @@ def spec_text(draft: Draft, model: str, endpoint: str | None, keys: Mapping[str,
         optional("unlabelled", "backlog.csv"),
         "# More labelled rows, to measure accuracy. They never affect the choice.",
         optional("eval", "eval.csv"),
+        "# What classes mean. A class that is named here needs no example.",
+        "# classes:",
+        f"#   {_quoted(next(iter(words)))}: a few words on what belongs here",
         "# How common each class is among your inputs, if you know. Otherwise it is estimated.",
         f"# class_prior: {prior}",
         "",
+        "# The prompt that you use now, to compare with. It is scored as it is.",
+        f"# baseline: {_quoted(baseline)}",
         "orderings: 24",
         "seed: 1",
         '# instructions: ["Sort each text into one category."]',

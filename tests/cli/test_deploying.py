@@ -49,6 +49,8 @@ def exported():
 def test_four_commands_take_a_workbook_to_predictions(tiny_model):
     said = cli("init", "tickets.xlsx", "--model", tiny_model, "--unlabelled", "backlog.xlsx")
     assert "Text: Customer message. Labels: Mood." in said
+    spec = Path("tickets.yaml")  # tests download nothing
+    spec.write_text(spec.read_text().replace("\nencoder:", "\n# encoder:"))
     preview = cli("check", "tickets.yaml")
     assert "Customer message: a fine film\nMood: positive\n\n" in preview
     assert all(

@@ -25,6 +25,7 @@ def test_a_capped_run_resumes_and_no_file_holds_the_key(kind, tmp_path, monkeypa
         cli("init", "tickets.csv", "--unlabelled", "backlog.csv", *model)
         spec = Path("tickets.yaml")
         text = spec.read_text().replace("orderings: 24", "orderings: 6\nformat: plain\nprobes: 8")
+        text = text.replace("\nencoder:", "\n# encoder:")  # tests download nothing
         spec.write_text(text.replace("{url:", "{key_env: TEAM_KEY, max_requests: 100, url:"))
         expected = int(re.search(r"(\d+) requests", cli("check", spec))[1])
         server.bodies.clear()
@@ -33,6 +34,7 @@ def test_a_capped_run_resumes_and_no_file_holds_the_key(kind, tmp_path, monkeypa
         finished = (ps.load().to_dataframe().state == "complete").sum()
         assert 0 < finished < 6
 
+        text = text.replace("\nencoder:", "\n# encoder:")  # tests download nothing
         spec.write_text(text.replace("{url:", "{key_env: TEAM_KEY, url:"))
         server.bodies.clear()
         cli("run", spec, "-o", "prompt.json")

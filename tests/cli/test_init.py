@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -152,6 +153,31 @@ def test_many_classes_fit_one_screen():
 def test_class_ids_take_their_words_from_the_column_of_names():
     init(save({"text": TEXTS, "label": "0101", "label_text": LABELS}))
     assert read_specs("t.yaml")[0].label_words == ({"0": "billing", "1": "shipping"},)
+
+
+@pytest.mark.parametrize(
+    ("texts", "name"),
+    [
+        (["Café fermé", "Đã trả tiền", "Late 箱", "Late"], "all-MiniLM-L6-v2"),
+        (
+            ["iPhone坏了不能用", "Где посылка", "الطرد لم يصل", "OK"],
+            "paraphrase-multilingual-MiniLM-L12-v2",
+        ),
+    ],
+)
+def test_the_encoder_suits_the_script(texts, name):
+    init(save({"text": texts, "label": LABELS}))
+    assert read_specs("t.yaml")[0].encoder == f"sentence-transformers/{name}"
+    assert "multilingual" in Path("t.yaml").read_text()
+
+
+def test_the_commented_keys_work_when_switched_on():
+    init(save({"Said {free}": TEXTS, "label": LABELS}))
+    keys = r"(?m)^# (?=(classes|baseline|shots_per_class|class_prior|instructions):|  )"
+    Path("t.yaml").write_text(re.sub(keys, "", Path("t.yaml").read_text()))
+    settings = make_plan(read_specs("t.yaml")[0]).settings
+    assert list(settings.classes) == ["billing"]
+    assert "{Said free}" in settings.baseline
 
 
 def test_odd_labels_survive_the_spec():
