@@ -16,6 +16,13 @@ class Message(NamedTuple):
     content: str
 
 
+def merge_system_turn(turns: Sequence[Message]) -> tuple[Message, ...]:
+    """For a model without a system role: that turn's text opens the first user turn."""
+    if turns[0].role != "system":
+        return tuple(turns)
+    return (Message("user", f"{turns[0].content}\n\n{turns[1].content}"), *turns[2:])
+
+
 @dataclass(frozen=True)
 class Request:
     """Many contexts with one opening: ``opening + query``, or the turns and then a user turn."""

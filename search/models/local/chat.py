@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import TemplateError
 
 from promptsweep.search.errors import CandidateError
-from promptsweep.search.models.base import Message
+from promptsweep.search.models.base import Message, merge_system_turn
 
 _QUERY, _ANSWER = "\ufdd1", "\ufdd2"  # Unicode noncharacters, which real text does not hold
 # Some templates print today's date, which would make the scores differ from day to day.
@@ -20,14 +20,10 @@ def chat_frame(tokenizer: Any, turns: tuple[Message, ...]) -> tuple[str, str, st
     if not tokenizer.chat_template:
         raise CandidateError("This model has no chat template. Set `format: plain`.")
     turns = (*turns, Message("user", _QUERY), Message("assistant", _ANSWER))
-    try:
-        text = _render(tokenizer, turns)
-    except TemplateError:
-        text = ""
+    text = _render(tokenizer, turns)
     if turns[0].role == "system" and turns[0].content.strip() not in text:
         # The template refused or dropped the system role.
-        merged = Message("user", f"{turns[0].content}\n\n{turns[1].content}")
-        return chat_frame(tokenizer, (merged, *turns[2:-2]))
+        text = _render(tokenizer, merge_system_turn(turns))
     opening, _, rest = text.rpartition(_QUERY)
     cue, found, ending = rest.partition(_ANSWER)
     if not found:
@@ -36,11 +32,15 @@ def chat_frame(tokenizer: Any, turns: tuple[Message, ...]) -> tuple[str, str, st
 
 
 def _render(tokenizer: Any, turns: tuple[Message, ...]) -> str:
-    return str(
-        tokenizer.apply_chat_template(
-            [turn._asdict() for turn in turns],
-            tokenize=False,
-            enable_thinking=False,
-            strftime_now=_TODAY.strftime,
+    """Empty if the template refuses these turns."""
+    try:
+        return str(
+            tokenizer.apply_chat_template(
+                [turn._asdict() for turn in turns],
+                tokenize=False,
+                enable_thinking=False,
+                strftime_now=_TODAY.strftime,
+            )
         )
-    )
+    except TemplateError:
+        return ""

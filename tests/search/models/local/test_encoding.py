@@ -91,10 +91,11 @@ def test_chat_ids_are_those_of_the_answered_conversation(kind):
     assert question.context.count(2) == ("bos" in kind)
 
 
-def chat_context(template):
+def chat_context(template, examples=1):
     tokenizer = make_tokenizer()
     tokenizer.chat_template = template
-    turns = (Message("system", "Sort it."), Message("user", "x"), Message("assistant", "good"))
+    example = (Message("user", "x"), Message("assistant", "good"))
+    turns = (Message("system", "Sort it."), *example * examples)
     found = Encoder(tokenizer)
     return found.decode(found.questions(Request(turns, ["y"], ("good", "bad")))[0].context)
 
@@ -102,6 +103,8 @@ def chat_context(template):
 def test_a_refused_system_role_moves_into_the_first_user_turn():
     refusal = "{% if messages[0].role == 'system' %}{{ raise_exception('no') }}{% endif %}"
     assert chat_context(refusal + CHAT_TEMPLATE).startswith("<|turn|>user\nSort it.\n\nx<|end|>")
+    alone = chat_context(refusal + CHAT_TEMPLATE, examples=0)
+    assert alone == "<|turn|>user\nSort it.\n\ny<|end|>\n<|turn|>assistant\n"
 
 
 def test_thinking_is_turned_off():
