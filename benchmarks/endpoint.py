@@ -8,7 +8,6 @@ DATA is a folder with examples.csv (text, label) and unlabelled.csv (text).
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -81,12 +80,10 @@ def compare_sweeps(args: argparse.Namespace, examples: pd.DataFrame, texts: list
             "server": {"endpoint": args.endpoint},
             "local": {"dtype": "float32"},
         }.items():
-            start = time.perf_counter()
             results = ps.sweep(ps.Spec(name=name, **spec, **keys), storage=f"sqlite:///{folder}/db")
             trials = {results.prompt(trial).digest: trial for trial in results.to_dataframe().trial}
             rankings.append(list(trials))
             probabilities.append([results.probabilities(trials[key]) for key in sorted(trials)])
-            print(f"{name} sweep: {time.perf_counter() - start:.1f} s")
     print(f"sweep, {args.format}: largest difference {gap(*map(np.array, probabilities))}")
     print("The rankings", "agree." if rankings[0] == rankings[1] else "differ.")
 
@@ -103,10 +100,9 @@ def main() -> None:
     parser.add_argument("--format", choices=["plain", "chat"], default="plain", help="the sweep's")
     parser.add_argument("--orderings", type=int, default=6)
     parser.add_argument("--probes", type=int, default=16)
-    parser.add_argument("--top-logprobs", type=int, default=200)
     parser.add_argument("--only", choices=["labels", "sweep"])
     args = parser.parse_args()
-    args.endpoint = Endpoint(url=args.url, concurrency=1, top_logprobs=args.top_logprobs)
+    args.endpoint = Endpoint(url=args.url, concurrency=1)
     examples = pd.read_csv(args.data / "examples.csv", dtype=str)
     texts = pd.read_csv(args.data / "unlabelled.csv", dtype=str).text[: args.probes].tolist()
     if args.only != "sweep":

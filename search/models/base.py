@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
+from promptsweep.search.errors import CandidateError
 from promptsweep.search.models.settings import Dtype
 from promptsweep.search.values import Array, Flags, Vectors
 
@@ -121,3 +122,19 @@ class Fingerprinted(Protocol):
 
     revision: str | None
     """The hub commit that it was loaded from."""
+
+
+@runtime_checkable
+class Resumable(Protocol):
+    """A model that can be scored in more than one way, while a study must keep to one."""
+
+    def resuming(self, identity: str) -> Model | None:
+        """This model under the method that ``identity`` records, or None if it is another model."""
+
+
+def check_window(length: int, window: int | None) -> None:
+    if window and length > window:
+        raise CandidateError(
+            f"A prompt takes {length} tokens and the model's window is {window}. "
+            "Use fewer or shorter examples."
+        )

@@ -80,6 +80,10 @@ def _read_keys(path: Path) -> dict[str, Any]:
             _check_line_breaks(value, path)
         if key.value in ("sampler_args", "backend_options"):  # for programs, so typed as in YAML
             keys[key.value] = _typed_by_yaml(value, path)
+        if key.value == "endpoint" and isinstance(value, yaml.MappingNode):
+            for inner, fields in value.value:
+                if inner.value == "extra_body":  # for the server, so typed as in YAML
+                    keys["endpoint"]["extra_body"] = _typed_by_yaml(fields, path)
     unset = {k.value for k, value in document.value if value.tag == "tag:yaml.org,2002:null"}
     return {key: value for key, value in keys.items() if key not in unset}
 

@@ -21,6 +21,7 @@ def test_a_capped_run_resumes_and_no_file_holds_the_key(kind, tmp_path, monkeypa
     write_table(Path("tickets.csv"), ["text", "label"], rows[2:6])
     write_table(Path("backlog.csv"), ["text"], [row[:1] for row in rows])
     with kind() as server:
+        monkeypatch.setenv("PROMPTSWEEP_KEY_URLS", f"TEAM_KEY={server.url}")
         model = ["--model", server.settings().name, "--endpoint", server.url]
         cli("init", "tickets.csv", "--unlabelled", "backlog.csv", *model)
         spec = Path("tickets.yaml")

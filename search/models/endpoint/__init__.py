@@ -1,4 +1,4 @@
-"""Models behind an OpenAI-compatible server: vLLM, llama.cpp, OpenAI, Ollama and others."""
+"""Models behind an OpenAI-compatible server: vLLM, SGLang, llama.cpp, OpenAI, Ollama and others."""
 
 from promptsweep.search.models.endpoint.model import EndpointModel
 

@@ -3,8 +3,8 @@
 from functools import partial
 
 from promptsweep.search.models.base import Completion, Message, Sampling
-from promptsweep.search.models.endpoint.api import Context
-from promptsweep.search.models.endpoint.discovery import Ability
+from promptsweep.search.models.endpoint.dialect import Context
+from promptsweep.search.models.endpoint.discovery import Support
 from promptsweep.search.values import digest
 
 _CONTINUE = Message(
@@ -18,12 +18,14 @@ _MAX_TEMPERATURE = 2.0
 
 
 async def continue_text(
-    ability: Ability, chat: bool, text: str, sampling: Sampling, draw: int
+    support: Support, chat: bool, text: str, sampling: Sampling, draw: int
 ) -> Completion:
     """``draw`` tells apart samples of the same text, which one seed would make equal."""
     stops = sampling.stop[:_MAX_STOPS]
     send = partial(
-        ability.api.send,
+        support.api.ask,
+        lambda reply: (reply.text, reply.finished),
+        about=draw,
         tokens=sampling.max_tokens,
         temperature=min(sampling.temperature, _MAX_TEMPERATURE),
         top_k=sampling.top_k or -1,
@@ -33,20 +35,20 @@ async def continue_text(
     if not chat and text.endswith("\n\n"):
         # GPT-2 has one token for a blank line that ends a text, and writes no word after it. So
         # the model writes the last line break itself, which must not stop it.
-        reply = await send(Context("", text[:-1]), stop=[s for s in stops if s.strip()] or None)
-        new = reply.text.lstrip("\n")
+        visible = [stop for stop in stops if stop.strip()]
+        new, finished = await send(Context("", text[:-1]), stop=visible or None)
+        new = new.lstrip("\n")
     elif not chat:
-        reply = await send(Context("", text))
-        new = reply.text
-    elif ability.method == "next-token":
+        new, finished = await send(Context("", text))
+    elif support.method == "next-token":
         # A model continues its own answer far better than it obeys a request to continue.
-        reply = await send(Context((), "Write a long list of varied examples."), text)
-        new = reply.text.removeprefix(text)
+        new, finished = await send(Context((), "Write a long list of varied examples."), text)
+        new = new.removeprefix(text)
     else:
-        reply = await send(Context((_CONTINUE,), text))
-        new = _as_continuation(text, reply.text)
+        new, finished = await send(Context((_CONTINUE,), text))
+        new = _as_continuation(text, new)
     cuts = [new.index(stop) for stop in sampling.stop if stop in new]
-    return Completion(new[: min(cuts)], True) if cuts else Completion(new, reply.finished)
+    return Completion(new[: min(cuts)], True) if cuts else Completion(new, finished)
 
 
 def _as_continuation(text: str, answer: str) -> str:

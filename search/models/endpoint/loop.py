@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import weakref
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, TypeVar
 
@@ -16,42 +17,55 @@ class Loop:
     """
 
     def __init__(self, cleanup: Callable[[], Awaitable[None]]) -> None:
-        self._loop = asyncio.new_event_loop()
-        self._closed = asyncio.Event()
-        threading.Thread(target=self._serve, args=(cleanup,), daemon=True).start()
+        self._loop, closed = asyncio.new_event_loop(), asyncio.Event()
+        self.close = weakref.finalize(self, self._loop.call_soon_threadsafe, closed.set)
+        threading.Thread(target=_serve, args=(self._loop, closed, cleanup), daemon=True).start()
 
     def run(self, work: Coroutine[Any, Any, R]) -> R:
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
             return future.result()
         finally:
-            future.cancel()
+            if future.cancel():
+                # So that no reply is added while the caller saves them.
+                asyncio.run_coroutine_threadsafe(_ended(work), self._loop).result()
 
-    def close(self) -> None:
-        self._loop.call_soon_threadsafe(self._closed.set)
 
-    def _serve(self, cleanup: Callable[[], Awaitable[None]]) -> None:
-        async def until_closed() -> None:
-            await self._closed.wait()
-            await cleanup()
+async def _ended(work: object) -> None:
+    tasks = [task for task in asyncio.all_tasks() if task.get_coro() is work]
+    await asyncio.gather(*tasks, return_exceptions=True)
 
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(until_closed())
+
+def _serve(
+    loop: asyncio.AbstractEventLoop, closed: asyncio.Event, cleanup: Callable[[], Awaitable[None]]
+) -> None:
+    async def until_closed() -> None:
+        await closed.wait()
+        await cleanup()
+
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        runner.run(until_closed())
 
 
 async def map_bounded(work: Callable[[T], Awaitable[R]], items: Sequence[T], limit: int) -> list[R]:
-    """``work`` on each item, ``limit`` at a time. The first failure cancels the rest."""
+    """``work`` on each item, ``limit`` at a time.
+
+    After a failure no item is begun. Those under way are finished, since they are paid for.
+    """
     results: dict[int, R] = {}
+    failures: list[Exception] = []
     queue = enumerate(items)
 
     async def drain() -> None:
-        for index, item in queue:
-            results[index] = await work(item)
+        while not failures and (entry := next(queue, None)):
+            try:
+                results[entry[0]] = await work(entry[1])
+            except Exception as failure:
+                failures.append(failure)
 
-    workers = [asyncio.create_task(drain()) for _ in range(min(limit, len(items)))]
-    try:
-        await asyncio.gather(*workers)
-    finally:
-        for worker in workers:
-            worker.cancel()
+    async with asyncio.TaskGroup() as workers:
+        for _ in range(min(limit, len(items))):
+            workers.create_task(drain())
+    if failures:
+        raise failures[0]
     return [results[index] for index in range(len(items))]

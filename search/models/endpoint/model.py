@@ -1,111 +1,147 @@
 """The ``Model`` that a server stands behind."""
 
-import math
+import copy
 import re
-import weakref
 from collections.abc import Sequence
 from functools import partial
-from itertools import islice, permutations
+from itertools import islice
 from pathlib import PureWindowsPath
-
-import numpy as np
+from typing import Self
 
 from promptsweep.search.errors import InputError, ModelError
-from promptsweep.search.models.base import Completion, Format, Request, Sampling
+from promptsweep.search.models.base import Answer, Completion, Format, Request, Sampling
 from promptsweep.search.models.endpoint.api import Api
-from promptsweep.search.models.endpoint.client import Client
-from promptsweep.search.models.endpoint.discovery import Ability, discover
+from promptsweep.search.models.endpoint.by_id.scoring import IdScorer
+from promptsweep.search.models.endpoint.by_id.servers import read_card
+from promptsweep.search.models.endpoint.by_text.scoring import TextScorer
+from promptsweep.search.models.endpoint.client import CapReached, Client
+from promptsweep.search.models.endpoint.dialect import Dialect, added_fields
+from promptsweep.search.models.endpoint.discovery import discover
 from promptsweep.search.models.endpoint.generation import continue_text
+from promptsweep.search.models.endpoint.ledger import Ledger
 from promptsweep.search.models.endpoint.loop import Loop, map_bounded
-from promptsweep.search.models.endpoint.scoring import Scorer, refuse_shared
-from promptsweep.search.models.endpoint.words import split_words
+from promptsweep.search.models.endpoint.scorer import Scorer, answer_all
 from promptsweep.search.models.settings import Dtype, ModelSettings
-from promptsweep.search.values import Array
+from promptsweep.search.values import Array, digest
 
 # The control markers of the common model families. Servers do not list their own.
 _MARKER = re.compile(
     r"<[|\uff5c][^<>\s]+>|<[^<>\s]+\|>|</?(s|think)>|<([be]os|pad|unk|\w+_of_turn)>|\[/?INST\]"
 )
-_BYTES_PER_TOKEN = 3.5  # a little below English text's, so that lengths err on the long side
-_TOKENS_PER_TURN = 5
 
 
 class EndpointModel:
     batch = 1
     dtype: Dtype = "auto"
+    revision: str | None = None
 
     def __init__(self, settings: ModelSettings) -> None:
         if (endpoint := settings.endpoint) is None:
             raise InputError(f"The settings for {settings.name!r} have no endpoint.")
         client = Client(endpoint)
         self.usage, self.window = client.usage, endpoint.window
-        self._endpoint = endpoint
-        self._loop = Loop(client.close)
-        self.close = weakref.finalize(self, self._loop.close)
-        self._found = self._loop.run(discover(Api(client, settings.name, endpoint.top_logprobs)))
-        able = {name: found for name, found in self._found.items() if isinstance(found, Ability)}
-        self._scorers = {name: Scorer(found, name == "chat") for name, found in able.items()}
-        self.formats: tuple[Format, ...] = tuple(able)
-        self.methods = {name: f"{a.method}, top {a.api.top}" for name, a in able.items()}
-        # llama.cpp answers to any name, and an alias may move. A path is cut at either slash.
-        served = PureWindowsPath(able[self.formats[0]].served).name
-        methods = "; ".join(f"{name}: {method}" for name, method in self.methods.items())
-        self.identity = f"{settings.name} served as {served} ({methods})"
+        self._name, self._endpoint = settings.name, endpoint
+        self._ledger, self._loop = Ledger(client.charge), Loop(client.close)
+        self.close = self._loop.close
+        dialect = Dialect(settings.name, endpoint.top_logprobs, added_fields(endpoint))
+        try:
+            api = Api(client, self._ledger, dialect)
+            self._loop.run(self._ledger.call(partial(self._start, api)))
+            if self.usage["requests"] == endpoint.max_requests:
+                raise CapReached
+        except CapReached:
+            raise ModelError(
+                f"endpoint.max_requests, {endpoint.max_requests}, is used up by the requests that "
+                "test the server at each start, so no run can advance. Raise it: they usually "
+                "number under 20."
+            ) from None
+
+    async def _start(self, api: Api) -> None:
+        self._supported, self._reasons = await discover(api)
+        self.formats: tuple[Format, ...] = tuple(self._supported)
+        self._scorers: dict[Format, Scorer] = {}
+        card = await read_card(api)
+        for name, support in self._supported.items():
+            self._scorers[name] = TextScorer(support, name == "chat")
+            if card and card.engine:
+                window = card.window - card.engine.reserved
+                scorer = IdScorer(card.engine(support.api), window)
+                if await scorer.works(name == "chat"):
+                    self._scorers[name] = scorer
+                    self.window = min(window, self._endpoint.window or window)
+        self.weights = _served_as((card and card.source) or self._supported[self.formats[0]].served)
+        self.identity = self._describe(self.weights)
+
+    @property
+    def replies(self) -> dict[str, str]:
+        return self._ledger.replies
+
+    @replies.setter
+    def replies(self, saved: dict[str, str]) -> None:
+        self._ledger.replies = saved
+
+    @property
+    def methods(self) -> dict[Format, str]:
+        return {name: scorer.method for name, scorer in self._scorers.items()}
+
+    def resuming(self, identity: str) -> Self | None:
+        """See `Resumable`. The plainest method is lists of one length, read by their text."""
+        if identity == self.identity:
+            return self
+        plain = copy.copy(self)
+        plain._scorers = {
+            name: TextScorer(support, name == "chat", lengthen=False)
+            for name, support in self._supported.items()
+        }
+        plain.window = self._endpoint.window
+        plain.identity = plain._describe(_served_as(self._supported[self.formats[0]].served))
+        return plain if identity == plain.identity else None
 
     def quote(self, text: str) -> str:
         return _MARKER.sub(lambda match: match[0][0] + "\u200b" + match[0][1:], text)
 
     def lengths(self, request: Request) -> list[int]:
-        opening, markers = request.opening, 0
-        if not isinstance(opening, str):
-            markers = _TOKENS_PER_TURN * (len(opening) + 2)
-            opening = "".join(turn.content for turn in opening)
-        shared = len((opening + max(request.labels, key=len, default="")).encode())
-        sizes = (shared + len(query.encode()) for query in request.queries)
-        return [markers + math.ceil(size / _BYTES_PER_TOKEN) for size in sizes]
+        return self._loop.run(self._scorer(request).lengths(request))
 
     def label_tokens(self, request: Request) -> list[list[str]]:
-        """Words stand in for tokens."""
-        words = [split_words(label) for label in request.labels]
-        if self._ability(_format(request)).method == "first-token":
-            refuse_shared(request.labels, [label[0] for label in words])
-            return [label[:1] for label in words]
-        if any(long[: len(short)] == short for short, long in permutations(words, 2)):
-            return [[*label, request.ending[:1] or "<end of turn>"] for label in words]
-        return words
+        return self._loop.run(self._scorer(request).label_tokens(request))
 
     def score(self, requests: Sequence[Request]) -> list[Array]:
-        return [self._loop.run(self._score(request)) for request in requests]
+        return [answer.log_p for answer in self.answer(requests)]
+
+    def answer(self, requests: Sequence[Request], states: bool = False) -> list[Answer]:
+        scored = [(self._scorer(request), request) for request in requests]
+        work = partial(answer_all, scored, self._endpoint.concurrency)
+        return self._loop.run(self._ledger.call(work))
 
     def generate(self, requests: Sequence[Request], sampling: Sampling) -> list[list[Completion]]:
         name = self.formats[0]
         texts = [f"{request.opening}{query}" for request in requests for query in request.queries]
 
         async def sample(draw: int) -> Completion:
-            return await continue_text(
-                self._ability(name), name == "chat", texts[draw], sampling, draw
-            )
+            support = self._supported[name]
+            return await continue_text(support, name == "chat", texts[draw], sampling, draw)
 
-        work = map_bounded(sample, range(len(texts)), self._endpoint.concurrency)
-        samples = iter(self._loop.run(work))
+        work = partial(map_bounded, sample, range(len(texts)), self._endpoint.concurrency)
+        samples = iter(self._loop.run(self._ledger.call(work)))
         return [list(islice(samples, len(request.queries))) for request in requests]
 
-    async def _score(self, request: Request) -> Array:
-        self.label_tokens(request)  # refuses, before anything is paid for, what cannot be scored
-        row = partial(self._scorers[_format(request)].row, request)
-        # One query goes first, so that the rest find the opening in the server's cache.
-        rows = [await row(query) for query in request.queries[:1]]
-        rows += await map_bounded(row, request.queries[1:], self._endpoint.concurrency)
-        return np.array(rows, dtype=np.float64).reshape(len(request.queries), len(request.labels))
+    def _scorer(self, request: Request) -> Scorer:
+        name: Format = "plain" if isinstance(request.opening, str) else "chat"
+        if name not in self._scorers:
+            raise ModelError(
+                f"{self._endpoint.url} cannot score the {name} format: {self._reasons[name]}. "
+                f"Set `format: {self.formats[0]}`."
+            )
+        return self._scorers[name]
 
-    def _ability(self, name: Format) -> Ability:
-        if isinstance(found := self._found[name], Ability):
-            return found
-        raise ModelError(
-            f"{self._endpoint.url} cannot score the {name} format: {found}. "
-            f"Set `format: {self.formats[0]}`."
-        )
+    def _describe(self, served: str) -> str:
+        parts = [f"{name}: {method}" for name, method in self.methods.items()]
+        if added := self._endpoint.extra_body:
+            parts.append(f"extra_body {digest(added)[:8]}")
+        return f"{self._name} {served} ({'; '.join(parts)})"
 
 
-def _format(request: Request) -> Format:
-    return "plain" if isinstance(request.opening, str) else "chat"
+def _served_as(name: str) -> str:
+    """llama.cpp answers to any name, and an alias may move. A path is cut at either slash."""
+    return f"served as {PureWindowsPath(name).name}"

@@ -26,7 +26,8 @@ class Reply:
     @property
     def blank(self) -> bool:
         """Servers omit log-probabilities when they draw an end marker or part of a character."""
-        return not self.listed and (self.finished or self.text[-1:] in ("", _UNREADABLE))
+        ended_at_once = self.finished and self.completion_tokens <= 1
+        return not self.listed and (ended_at_once or self.text[-1:] in ("", _UNREADABLE))
 
 
 def read_reply(data: Any, redact: Callable[[str], str]) -> Reply:

@@ -1,13 +1,15 @@
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from promptsweep.search.errors import ModelError
 from promptsweep.search.models.base import Request
 from promptsweep.search.models.endpoint import EndpointModel
-from tests.servers import Failure, LlamaCpp
+from tests.servers import Failure, LlamaCpp, Vllm
 
 REQUEST = Request("", [f"{i}:" for i in range(12)], (" a", " b"))
 
@@ -44,18 +46,26 @@ def test_a_passing_fault_at_start_up_does_not_change_the_method(server, status):
         EndpointModel(server.settings(retries=0))
 
 
-def test_the_request_cap_holds_under_concurrency(server):
-    model = EndpointModel(server.settings(max_requests=10))
-    with pytest.raises(ModelError, match="max_requests"):
-        model.score([REQUEST])
-    assert len(server.bodies) <= model.usage["requests"] == 10
-
-
-def test_concurrency_is_bounded(server):
-    model = EndpointModel(server.settings(concurrency=3))
-    server.delay = 0.2
-    model.score([REQUEST])
+@pytest.mark.parametrize("kind", [LlamaCpp, Vllm])
+def test_one_query_requests_fill_the_allowed_concurrency(kind):
+    requests = [Request(f"{i} ", ["x:"], (f" {c}", " w")) for i, c in enumerate("abcdef")]
+    with kind() as server:
+        model = EndpointModel(server.settings(concurrency=3))
+        server.delay = 0.1
+        model.score(requests)
     assert server.peak == 3
+
+
+def test_calls_from_many_threads_overlap_within_the_allowed_concurrency(server):
+    model = EndpointModel(server.settings(concurrency=3))
+    requests = [Request("", [f"{i % 4}:"], (" a", " b")) for i in range(8)]
+    expected = model.score(requests)
+    server.delay, server.peak = 0.1, 0
+    server.bodies.clear()
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(lambda request: model.score([request])[0], requests))
+    np.testing.assert_array_equal(found, expected)
+    assert (server.peak, len(server.bodies), model.replies) == (3, 8, {})
 
 
 def test_a_server_that_has_gone():

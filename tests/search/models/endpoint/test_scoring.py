@@ -4,17 +4,23 @@ import numpy as np
 import pytest
 
 from promptsweep.search.errors import CandidateError
-from promptsweep.search.models.base import Message, Request
+from promptsweep.search.models.base import Request
 from promptsweep.search.models.endpoint import EndpointModel
-from tests.servers import END, UNLIKELY, LlamaCpp, Ollama, OpenAi, OpenAiChat, Vllm
+from tests.servers import (
+    END,
+    UNLIKELY,
+    Failure,
+    LlamaCpp,
+    LlamaCppById,
+    OldVllm,
+    OpenAi,
+    OpenAiChat,
+    Sglang,
+    Vllm,
+    table,
+)
 
-LABELS = ("billing error", "billing question", "entailment", "refund")
 FILLER = {f" {a}{b}": 0.01 for a in "jk" for b in "abcdefghijklmno"}
-
-
-def table(rows):
-    """A model that looks only at how the text ends."""
-    return lambda text: next((p for end, p in rows.items() if text.endswith(end)), {" z": 1.0})
 
 
 def plain(labels, queries=("Topic:",)):
@@ -30,30 +36,6 @@ def probabilities(server, request):
     return np.exp(model.score([request])[0][0]), model.usage
 
 
-@pytest.mark.parametrize("kind", [Vllm, LlamaCpp, OpenAi])
-def test_whole_labels_in_plain_text(kind):
-    opening = "".join(f"Text: on {label}\nTopic: {label}\n\n" for label in LABELS)
-    queries = [f"Text: {text}\nTopic:" for text in ("help", "why", "who")]
-    labels = tuple(" " + label for label in LABELS)
-    with kind() as server:
-        model = EndpointModel(server.settings())
-        forward, backward = model.score([Request(opening, queries, labels[::d]) for d in (1, -1)])
-    exact = [[server.log_p(opening + query, label) for label in labels] for query in queries]
-    np.testing.assert_allclose(forward, exact)
-    np.testing.assert_allclose(backward[:, ::-1], exact)
-    assert (model.usage["labels"], model.usage["bounded_labels"]) == (24, 0)
-    assert model.usage["requests"] == len(server.bodies)
-
-
-@pytest.mark.parametrize("kind", [Vllm, LlamaCpp, Ollama])
-def test_whole_labels_in_chat(kind):
-    turns = [m for label in LABELS for m in (Message("user", "hi"), Message("assistant", label))]
-    with kind() as server:
-        found, _ = probabilities(server, Request(tuple(turns), ["help"], LABELS))
-    messages = [turn._asdict() for turn in (*turns, Message("user", "help"))]
-    np.testing.assert_allclose(np.log(found), [server.log_p(messages, word) for word in LABELS])
-
-
 def test_token_log_probabilities_are_summed():
     rows = {":": {" a": 0.3, " b": 0.1}, " b": {" c": 0.99}, " c": {" d": 0.99}}
     with LlamaCpp(table(rows)) as server:
@@ -61,7 +43,7 @@ def test_token_log_probabilities_are_summed():
     np.testing.assert_allclose(found, [0.3, 0.1 * 0.99 * 0.99])
 
 
-@pytest.mark.parametrize("kind", [Vllm, LlamaCpp])
+@pytest.mark.parametrize("kind", [Vllm, Sglang, LlamaCppById, OldVllm, LlamaCpp])
 @pytest.mark.parametrize(("form", "gap", "end"), [(plain, " ", "\n"), (chat, "", END)])
 def test_a_label_can_beat_its_own_prefix(kind, form, gap, end):
     start = {gap + "refund": 0.5}
@@ -91,9 +73,35 @@ def test_a_token_that_spans_the_join(query, labels):
 @pytest.mark.parametrize(("top", "bound"), [(FILLER, 0.01), ({" b": 0.3, " c": 0.15}, 0.05)])
 def test_an_unlisted_label_gets_a_bound_not_the_score_of_a_fragment(top, bound):
     with OpenAi(table({":": {" a": 0.5, **top}})) as server:
-        found, usage = probabilities(server, plain((" a", " billing")))
-    np.testing.assert_allclose(found, [0.5, bound])
-    assert (usage["labels"], usage["bounded_labels"]) == (2, 1)
+        model = EndpointModel(server.settings())
+        [answer] = model.answer([plain((" a", " billing"))])
+    np.testing.assert_allclose(np.exp(answer.log_p), [[0.5, bound]])
+    assert answer.bounded.tolist() == [[False, True]]
+    assert (model.usage["labels"], model.usage["bounded_labels"]) == (2, 1)
+
+
+def test_a_longer_list_is_asked_for_only_when_a_label_is_missing():
+    rows = {":": {" a": 0.5, " b": 0.001, **FILLER}, " b": {"\n": 0.001, " c": 0.5, **FILLER}}
+    with LlamaCpp(table(rows | {" c": {"\n": 1}})) as server:
+        model = EndpointModel(server.settings(top_logprobs=10))
+        model.score([plain((" a", " ja"))])
+        assert {body.get("logprobs") for body in server.bodies[4:]} == {10, None}
+        [answer] = model.answer([plain((" b", " b c"))])
+    np.testing.assert_allclose(np.exp(answer.log_p), [[0.001 * 0.001, 0.001 * 0.5]])
+    assert not answer.bounded.any()
+
+
+def test_a_refused_longer_list_leaves_a_bound_and_is_not_asked_for_again():
+    class Capped(LlamaCpp):
+        def validate(self, body):
+            if body.get("logprobs", 0) > 10:
+                raise Failure(400, "logprobs must be at most 10")
+
+    with Capped(table({":": {" a": 0.5, " b": 0.001, **FILLER}})) as server:
+        model = EndpointModel(server.settings(top_logprobs=10))
+        [answer] = model.answer([plain((" a", " b"), ["1:", "2:", "3:"])])
+    assert answer.bounded.tolist() == [[False, True]] * 3
+    assert sum(body.get("logprobs", 0) > 10 for body in server.bodies) == 1
 
 
 def test_a_drawn_token_does_not_lower_the_bound():
@@ -113,7 +121,7 @@ def test_no_label_seen_is_an_abstention():
 
 def test_echo_is_used_only_for_what_the_lists_lack():
     rows = {":": {" a": 0.5, " b": 0.001, **FILLER}, " b": {" c": 0.5, "\n": 0.25}}
-    with Vllm(table(rows)) as server:
+    with OldVllm(table(rows)) as server:
         model = EndpointModel(server.settings())
         server.bodies.clear()
         [whole, ended] = model.score([plain((" a", " b c")), plain((" b", " b c"))])

@@ -3,7 +3,7 @@ import pytest
 from promptsweep.search.errors import CandidateError
 from promptsweep.search.models.base import Message, Request
 from promptsweep.search.models.endpoint import EndpointModel
-from tests.servers import LlamaCpp, Ollama, Vllm, tokenize
+from tests.servers import LlamaCpp, OldVllm, Ollama, tokenize
 
 TURNS = (Message("system", "Sort."), *(Message("user", "a b " * 9), Message("assistant", "a")) * 3)
 REQUEST = Request(TURNS, ["short", "a longer one than that"], ("a", "b"))
@@ -37,7 +37,7 @@ def test_only_a_prompt_near_a_silent_limit_costs_a_second_look(kind, spare, requ
     assert len(server.bodies) == requests
 
 
-@pytest.mark.parametrize("kind", [Vllm, LlamaCpp])
+@pytest.mark.parametrize("kind", [OldVllm, LlamaCpp])
 def test_a_refused_length_fails_only_the_candidate(kind):
     with kind(window=50) as server, pytest.raises(CandidateError, match="too long"):
         EndpointModel(server.settings()).score([REQUEST])

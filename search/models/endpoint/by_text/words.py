@@ -1,20 +1,34 @@
 """Where a label's tokens begin and end, learned from usage counts: there is no tokenizer here."""
 
-import asyncio
+import math
 import re
 from collections.abc import Iterable
 from itertools import permutations
 
-from promptsweep.search.models.endpoint.api import Api, Context
+from promptsweep.search.models.base import Request
+from promptsweep.search.models.endpoint.api import Api
+from promptsweep.search.models.endpoint.dialect import Context
 
 _WORD = re.compile(r" ?\S+|\s")  # no token spans two of these
+_BYTES_PER_TOKEN = 3.5  # a little below English text's, so that lengths err on the long side
+_TOKENS_PER_TURN = 5
+
+
+def estimated_lengths(request: Request) -> list[int]:
+    opening, markers = request.opening, 0
+    if not isinstance(opening, str):
+        markers = _TOKENS_PER_TURN * (len(opening) + 2)
+        opening = "".join(turn.content for turn in opening)
+    shared = len((opening + max(request.labels, key=len, default="")).encode())
+    sizes = (shared + len(query.encode()) for query in request.queries)
+    return [markers + math.ceil(size / _BYTES_PER_TOKEN) for size in sizes]
 
 
 def split_words(label: str) -> list[str]:
     return _WORD.findall(label)
 
 
-def seam(query: str, labels: Iterable[str]) -> str:
+def joining_text(query: str, labels: Iterable[str]) -> str:
     """The end of ``query`` that may share a token with a label, as in ``Topic:`` + ``-1``."""
     joins_marks = any(re.match(r"[^\w\s]", label) for label in labels)
     match = re.search(r"( | ?[^\w\s]+)\Z" if joins_marks else r" \Z", query[-16:])
@@ -24,8 +38,6 @@ def seam(query: str, labels: Iterable[str]) -> str:
 class Words:
     def __init__(self, api: Api, chat: bool) -> None:
         self._api, self._chat = api, chat
-        self._counts: dict[str, int] = {}
-        self._lock = asyncio.Lock()  # so that concurrent queries pay for a word once
 
     async def size(self, text: str) -> int:
         """The number of tokens in a label or a part of one."""
@@ -50,6 +62,11 @@ class Words:
                 return token
         return None
 
+    async def can_be_listed(self, rest: str) -> bool:
+        """False if ``rest`` begins with a token that is part of a character, and has no text."""
+        word = split_words(rest)[0]
+        return await self.size(word) == 1 or await self.size(word.lstrip()[:1]) <= 1
+
     async def nested(self, labels: Iterable[str]) -> bool:
         """Whether the tokens of one label open another."""
         for short, long in permutations(labels, 2):
@@ -60,10 +77,6 @@ class Words:
         return False
 
     async def _count(self, word: str) -> int:
-        if word not in self._counts:
-            async with self._lock:
-                if word not in self._counts:
-                    # Framed so that it merges with nothing, and no chat template trims it.
-                    context = Context(() if self._chat else "", f"x\n{word} x")
-                    self._counts[word] = (await self._api.send(context)).prompt_tokens
-        return self._counts[word]
+        # Framed so that it merges with nothing, and no chat template trims it.
+        context = Context(() if self._chat else "", f"x\n{word} x")
+        return int(await self._api.count(context, lasting=True))
