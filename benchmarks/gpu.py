@@ -66,7 +66,7 @@ def main() -> None:
         ours = probabilities(scores[0])
         difference = max(np.abs(probabilities(s) - ours[i]).max() for i, s in full.scores.items())
         print(
-            f"{name}: fast path {'on' if model.packed else 'OFF'}, {128 / seconds:.0f} scores/s, "
+            f"{name}: {type(model.runners[0]).__name__}, {128 / seconds:.0f} scores/s, "
             f"{cached / seconds:.2f}x cached, {full.seconds / seconds:.1f}x full pass, "
             f"{useful_flops(model, network, requests[0]) / seconds / rate:.0%} of "
             f"{rate / 1e12:.1f} TFLOP/s, probabilities within {difference:.1e}"

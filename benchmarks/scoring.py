@@ -33,8 +33,7 @@ def stock_network(name: str, dtype: str) -> Any:
 
 def time_ours(model: LocalModel, prompt: Prompt, rows: Sequence[Fields]) -> tuple[float, Array]:
     """From text to scores, with the opening computed anew."""
-    if model.packed:
-        model.packed.trunks.clear()
+    model.runners[0].trunks.clear()
     start = time.perf_counter()
     (scores,) = score_prompts(model, [prompt], rows)
     return time.perf_counter() - start, scores.log_p

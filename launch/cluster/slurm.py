@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,12 +10,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from promptsweep.launch.cluster.resources import resources
 from promptsweep.launch.run import join
 from promptsweep.launch.worker.signals import Stopped
 from promptsweep.search.errors import InputError, StorageError
+from promptsweep.search.models.settings import ModelSettings
 from promptsweep.search.models.sharded import Sharding
 from promptsweep.storage.database.connection import Database
 from promptsweep.storage.database.urls import STORAGE_VARIABLE, with_password
+from promptsweep.storage.studies import get_study
 
 MOST_TIMEOUTS = 100  # requeues at the time limit; those after pre-emption are not counted
 SIGNAL_SECONDS = 2  # Slurm sends SIGTERM and the requeue signal together, in either order
@@ -30,7 +34,7 @@ class Jobs:
     sbatch: Mapping[str, str] = field(default_factory=dict)  # these override the rest
     folder: Path = Path("slurm-logs")
 
-    def executor(self) -> Any:
+    def executor(self, models: Sequence[ModelSettings] = ()) -> Any:
         """Raises what is wrong with these settings or with this machine."""
         try:
             import submitit
@@ -38,7 +42,15 @@ class Jobs:
             raise InputError(
                 "Slurm jobs need submitit. Install promptsweep's `slurm` extra."
             ) from None
-        sbatch = {key.replace("-", "_"): value or True for key, value in self.sbatch.items()}
+        for key, value in [*self.sbatch.items(), ("logs", str(self.folder))]:
+            # Each becomes one line of a shell script.
+            if not re.fullmatch(r"[\w-]+", key, re.ASCII) or not value.isprintable():
+                raise InputError(
+                    f"The Slurm option {f'{key}={value}'!r} must be KEY=VALUE on one line."
+                )
+        sbatch: dict[str, object] = {
+            key.replace("-", "_"): value or True for key, value in self.sbatch.items()
+        }
         if max(1, self.gpus) % self.shards and not {"nodes", "ntasks_per_node"} & set(sbatch):
             raise InputError(f"--shards {self.shards} needs --gpus to be a multiple of it.")
         try:
@@ -47,6 +59,7 @@ class Jobs:
             raise InputError(
                 "Slurm's commands are not on PATH. Submit from a login node."
             ) from None
+        sbatch |= resources(models, self.gpus, sbatch)
         # Since Slurm 22.05, srun does not always inherit this from sbatch.
         cpus = [f"--cpus-per-task={sbatch['cpus_per_task']}"] if "cpus_per_task" in sbatch else []
         executor.update_parameters(
@@ -69,7 +82,7 @@ def queue_jobs(db: Database, names: Sequence[str], jobs: Jobs) -> list[str]:
             "Slurm jobs run on other hosts, where SQLite's locks do not hold. "
             "Use PostgreSQL: --storage postgresql://user@host/database."
         )
-    executor = jobs.executor()
+    executor = jobs.executor([get_study(db, name).plan.settings.model_settings for name in names])
     from submitit.core.utils import FailedJobError
 
     job = Job(tuple(names), jobs.shards, jobs.sharding)

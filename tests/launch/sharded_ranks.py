@@ -11,7 +11,8 @@ from promptsweep.launch.cluster.placement import from_launcher
 from promptsweep.launch.cluster.replicas import run_replica
 from promptsweep.search.errors import CandidateError
 from promptsweep.search.models.base import Request, Sampling
-from promptsweep.search.models.local import attention
+from promptsweep.search.models.local.layers import decoder_layers
+from promptsweep.search.models.local.packed.keys import Branch
 from promptsweep.search.models.settings import ModelSettings
 
 OPENING = (
@@ -37,16 +38,15 @@ def answers(model):
     }
 
 
-def share(model):
-    """How much of the feed-forward layers' weights this rank holds."""
+def share(network):
+    """How much of the layers' weights this rank holds, gathered copies included."""
 
-    def size(network):
-        weights = [p for name, p in network.named_parameters() if ".mlp." in name]
-        return sum(getattr(weight, "ds_tensor", weight).numel() for weight in weights)
+    def size(weights):
+        return sum(w.numel() + getattr(w, "ds_tensor", torch.empty(0)).numel() for w in weights)
 
     with torch.device("meta"):
-        whole = AutoModelForCausalLM.from_config(model.plain.network.config)
-    return size(model.plain.network) / size(whole)
+        whole = AutoModelForCausalLM.from_config(network.config)
+    return size(decoder_layers(network).parameters()) / size(decoder_layers(whole).parameters())
 
 
 def lead(load):
@@ -54,19 +54,20 @@ def lead(load):
     for argument in sys.argv[3:]:
         folder, dtype = argument.split(",")
         model = load(ModelSettings(name=folder, dtype=dtype))
-        found[argument] = answers(model) | {"sharding": model.sharding, "share": share(model)}
-        found[argument]["fast"] = model.packed is not None
-        found[argument]["budget"] = model.plain.budget
+        found[argument] = answers(model) | {"sharding": model.sharding}
+        runner = model.runners[0]
+        found[argument] |= {"share": share(runner.network), "budget": runner.budget}
+        found[argument]["runner"] = type(runner)
     Path(sys.argv[1]).write_bytes(pickle.dumps(found))
 
 
-def cramped(block, layer, *rest, extend=attention._extend):
+def cramped(branch, layer, keys, values, extend=Branch.extend):
     """Every rank runs out of memory halfway through a long pass."""
-    if layer == 1 and block.rows.stop > 90:
+    if layer == 1 and len(keys) > 90:
         raise torch.OutOfMemoryError
-    return extend(block, layer, *rest)
+    return extend(branch, layer, keys, values)
 
 
 if __name__ == "__main__":
-    attention._extend = cramped
+    Branch.extend = cramped
     run_replica(from_launcher(), 2, sys.argv[2], lead)

@@ -29,6 +29,8 @@ MODELS = [  # architecture, its overrides, precision, and the sharding that `aut
     ("gpt_neox", WIDE, "float32", "tensor"),
     ("gpt2", {}, "float32", "zero3"),
     ("gpt2", {}, "bfloat16", "zero3"),
+    ("qwen3_moe", {"num_experts": 16}, "float32", "zero3"),  # DeepSpeed leaves experts whole
+    ("qwen3_next", {}, "float32", "zero3"),
 ]
 
 
@@ -54,9 +56,11 @@ def test_two_ranks_score_and_generate_as_the_whole_model_does(start, tmp_path):
         name, dtype = case.split(",")
         whole = LocalModel.load(ModelSettings(name=name, dtype=dtype), "cpu")
         expected, exact = answers(whole), whole.dtype == "float32"
-        assert (found["sharding"], found["fast"]) == (cases.pop(case), True)
+        assert (found["sharding"], found["runner"]) == (cases.pop(case), type(whole.runners[0]))
+        assert len(whole.runners) == 2
         assert (found["identity"], found["refusal"]) == (expected["identity"], expected["refusal"])
-        assert found["budget"] == 64  # down from 1,024, on both ranks
+        if found["runner"].__name__ == "PackedRunner":
+            assert found["budget"] == 64  # down from 1,024, on both ranks
         assert found["share"] == pytest.approx(0.5, abs=0.05)
         np.testing.assert_allclose(
             found["scores"], expected["scores"], rtol=1e-5 if exact else 0.02

@@ -6,8 +6,10 @@ import signal
 import pytest
 
 from promptsweep import api
+from promptsweep.launch.cluster.resources import resources
 from promptsweep.launch.cluster.slurm import Jobs, queue_jobs
 from promptsweep.search.errors import InputError, StorageError
+from promptsweep.search.models.settings import ModelSettings
 from promptsweep.storage.studies import PROBES
 from tests.conftest import standin_spec, write_spec
 from tests.launch.processes import CLI, ended
@@ -18,6 +20,7 @@ COMMANDS = {
     # Like Slurm, it keeps the script and the environment for the job's start.
     "sbatch": 'cp "$1" "$STATE/script"; export -p > "$STATE/env"; echo Submitted batch job 7',
     "srun": 'while [[ $1 == --* ]]; do [[ $1 == --output ]] && shift; shift; done; exec "$@"',
+    "sinfo": "echo 64 512000 large; echo 6 64000 'low*'",
     "scontrol": 'echo "$@" >> "$STATE/scontrol"',
 }
 TASK = {"SLURM_JOB_ID": 7, "SLURM_NTASKS": 1, "SLURM_PROCID": 0, "SLURM_LOCALID": 0}
@@ -44,6 +47,7 @@ def test_a_pre_empted_job_hands_back_requeues_and_finishes(slurm, start, postgre
     script = (slurm / "script").read_text()
     for flag in ("requeue", "partition=low", "gpus-per-node=2", "ntasks-per-node=2", "time=30"):
         assert f"#SBATCH --{flag}\n" in script
+    assert "#SBATCH --mem=12288M\n" in script
 
     def run_job():
         return start("bash", "-c", "source state/env; exec bash state/script", **TASK)
@@ -80,3 +84,22 @@ def test_slurms_own_complaint_is_passed_on(slurm, postgres, monkeypatch):
     with pytest.raises(InputError, match="not on PATH"):
         queue_jobs(db, names, Jobs(1))
     assert "PROMPTSWEEP_STORAGE" not in os.environ
+
+
+@pytest.mark.parametrize("option", [{"comment": "a\ntouch made"}, {"a\ntouch made #": "b"}])
+def test_a_line_break_cannot_add_a_line_to_the_script(slurm, option):
+    with pytest.raises(InputError, match="on one line"):
+        Jobs(1, sbatch=option).executor()
+
+
+def test_a_job_asks_for_what_its_model_needs_and_a_node_has(slurm, tmp_path):
+    from transformers import LlamaConfig
+
+    LlamaConfig(dtype="bfloat16").save_pretrained(tmp_path / "7b")  # 12,853 MiB of weights
+    model = [ModelSettings(name=str(tmp_path / "7b"))]
+    large = {"partition": "large"}
+    assert resources(model, 2, large) == {"cpus_per_task": 4, "mem": f"{12853 + 2 * 6144}M"}
+    assert resources(model, 0, large) == {"cpus_per_task": 16, "mem": f"{38558 + 6144}M"}
+    assert resources(model, 0, {})["cpus_per_task"] == 6
+    assert resources(model, 16, {}) == {"cpus_per_task": 1, "mem": "64000M"}
+    assert resources(model, 2, {"mem_per_gpu": "9G", "cpus_per_task": "3"}) == {}

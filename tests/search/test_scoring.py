@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 
@@ -85,11 +87,21 @@ def test_probes_keep_non_ascii_text_and_say_when_they_run_short():
     assert "only 2 distinct probes of 32" in notes[0]
 
 
-def test_the_papers_settings_repeat_no_trigram(model):
-    plan = make_plan(spec(generation={"no_repeat_ngrams": [2], "top_k": 1}, probes=2))
-    for probe in probing_set(Observer(lambda: model), plan)[0]:
-        words = probe["text"].split()
-        assert len(set(zip(words, words[1:], words[2:]))) == max(0, len(words) - 2)
+def test_the_papers_settings_repeat_no_trigram():
+    network = make_network()
+    network.model.norm.weight.data[2:] = 0  # so few tokens are ever likely that it loops
+    looping = adopt_model(network, make_tokenizer())
+
+    def repeats(bans):
+        written = []
+        decode = looping.encoder.decode
+        with patch.object(looping.encoder, "decode", lambda t: written.append([*t]) or decode(t)):
+            keys = {"no_repeat_ngrams": bans, "top_k": 1, "min_words": 1}
+            probing_set(Observer(lambda: looping), make_plan(spec(generation=keys, probes=2)))
+        return any(len(set(zip(t, t[1:], t[2:]))) < len(t) - 2 for t in written)
+
+    assert repeats([])
+    assert not repeats([3])
 
 
 def test_proposed_label_words_join_the_users_own(model, storage):

@@ -1,5 +1,7 @@
 """A model's own chat template, reduced to the text around the last question and its answer."""
 
+import json
+import re
 from datetime import date
 from functools import lru_cache
 from typing import Any
@@ -11,7 +13,9 @@ from promptsweep.search.models.base import Message, merge_system_turn
 
 _QUERY, _ANSWER = "\ufdd1", "\ufdd2"  # Unicode noncharacters, which real text does not hold
 # Some templates print today's date, which would make the scores differ from day to day.
-_TODAY = date(2025, 1, 1)
+# transformers passes no function to a template, so the date is written into the template's text.
+_FIXED_DAY = date(2025, 1, 1)
+_CLOCK = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 
 
 @lru_cache(maxsize=256)
@@ -33,13 +37,17 @@ def chat_frame(tokenizer: Any, turns: tuple[Message, ...]) -> tuple[str, str, st
 
 def _render(tokenizer: Any, turns: tuple[Message, ...]) -> str:
     """Empty if the template refuses these turns."""
+    template = _CLOCK.sub(
+        lambda call: json.dumps(_FIXED_DAY.strftime(call[2]), ensure_ascii=False),
+        tokenizer.get_chat_template(),
+    )
     try:
         return str(
             tokenizer.apply_chat_template(
                 [turn._asdict() for turn in turns],
                 tokenize=False,
                 enable_thinking=False,
-                strftime_now=_TODAY.strftime,
+                chat_template=template,
             )
         )
     except TemplateError:

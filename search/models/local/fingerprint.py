@@ -1,31 +1,41 @@
 """Hashes that tell one model from another."""
 
 import hashlib
+import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
 import xxhash
 from torch import Tensor
 
+from promptsweep.search.models.local.layers import text_side
+
 _SLICE = 1 << 20  # values converted at a time, which stay in the processor's cache
 # Shows a change in merges, normalisation or added markers that leaves the vocabulary as it was.
 _SAMPLE = "The Café's 1,024 unbelievably-priced crêpes…\n\n  Label:\t映画 🎬"
 
 
-def fingerprint(network: Any, tokenizer: Any, saved: Any = None) -> str:
+def fingerprint(
+    network: Any, tokenizer: Any, saved: Iterable[Tensor] = (), files: Iterable[Tensor] = ()
+) -> str:
     """A hash of every weight and of the tokenizer, which is the same at any precision.
 
     Values are rounded to bfloat16 first. Rounding to float16 on the way gives other values, so a
-    float16 tensor is hashed as the tensor of the network ``saved`` that it was rounded from.
+    float16 tensor is hashed as the one in ``saved`` that it was rounded from. How quantized weights
+    are held depends on the device, so the tensors of their ``files`` stand in for all but adapters.
     """
-    originals = {_digest(t.half()): _digest(t) for t in _tensors(saved)} if saved else {}
-    digests = [originals.get(digest, digest) for digest in map(_digest, _tensors(network))]
+    originals = {_digest(tensor.half()): _digest(tensor) for tensor in saved}
+    tensors: Iterable[Tensor] = text_tensors(network)
+    if files := list(files):
+        added = (w for n, w in network.named_parameters() if "lora_" in n or "modules_to_save" in n)
+        tensors = itertools.chain(files, added)
+    digests = [originals.get(digest, digest) for digest in map(_digest, tensors)]
     # A LoRA layer's strength is a setting, not a tensor.
     adapters = [
         [layer.scaling.get(name) for name in layer.active_adapters if not layer.disable_adapters]
-        for layer in network.modules()
+        for layer in text_side(network).modules()
         if hasattr(layer, "lora_A") and hasattr(layer, "active_adapters")
     ]
     words = [sorted(tokenizer.get_vocab().items()), tokenizer.encode(_SAMPLE)]
@@ -42,11 +52,10 @@ def identity_of(network: Any) -> str:
     return f"{str(network.dtype).removeprefix('torch.')} weights {hashed.hexdigest()[:12]}"
 
 
-def _tensors(network: Any) -> Iterator[Tensor]:
+def text_tensors(network: Any) -> Iterator[Tensor]:
     """The saved tensors of the text model, in order. A tied weight comes once."""
-    parts = [network]
-    if network.config.get_text_config() is not network.config:
-        parts = [network.get_decoder(), network.get_output_embeddings()]
+    text = text_side(network)
+    parts = [network] if text is network else [text, network.get_output_embeddings()]
     found = (tensor for part in parts for tensor in part.state_dict(keep_vars=True).values())
     return iter({id(t): t for t in found if isinstance(t, Tensor)}.values())
 

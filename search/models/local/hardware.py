@@ -3,10 +3,14 @@
 import ctypes
 import os
 import platform
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from promptsweep.search.models.settings import Dtype
 
@@ -28,12 +32,22 @@ def has_precision(dtype: Dtype, device: torch.device) -> bool:
     if device.type == "mps":
         return dtype == "float16" or bool(torch.backends.mps.is_macos_or_newer(14, 0))
     if dtype == "float16":
-        return bool(torch.ops.mkldnn._is_mkldnn_fp16_supported()) if _has_onednn() else False
+        onednn = torch.backends.mkldnn.is_available()
+        return bool(onednn and torch.ops.mkldnn._is_mkldnn_fp16_supported())
     return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
 
 
-def _has_onednn() -> bool:
-    return bool(torch.backends.mkldnn.is_available())
+def has_flash_attention(network: Any) -> bool:
+    return bool(network.device.type == "cuda" and network.dtype.itemsize == 2)
+
+
+def upload(arrays: Sequence[NDArray[Any]], device: torch.device) -> list[torch.Tensor]:
+    """Arrays of one type, sent in one transfer that does not wait for a GPU's queued work."""
+    flat = torch.from_numpy(np.concatenate([array.ravel() for array in arrays]))
+    if device.type == "cuda":
+        flat = flat.pin_memory()
+    parts = flat.to(device, non_blocking=device.type == "cuda").split([a.size for a in arrays])
+    return [part.view(array.shape) for part, array in zip(parts, arrays)]
 
 
 def token_budget(network: Any) -> int:
@@ -45,6 +59,23 @@ def token_budget(network: Any) -> int:
     per_token = 64 * config.hidden_size + 8 * config.vocab_size
     free, _ = torch.cuda.mem_get_info(network.device)
     return int(2 ** np.clip(np.log2(0.6 * free / per_token), 8, 15).astype(int))
+
+
+def candidates_per_call(device: torch.device, budget: int) -> int:
+    """Enough to fill a GPU's pass: in a race's first round a candidate brings about 800 tokens."""
+    return max(1, budget // 800) if device.type == "cuda" else 1
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """A CPU and an Apple GPU say so only in a RuntimeError's text."""
+    said = "can't allocate" in str(error) or "out of memory" in str(error)
+    return said or isinstance(error, torch.OutOfMemoryError | MemoryError)
+
+
+def steady_attention(device: torch.device) -> AbstractContextManager[object]:
+    """Rules out cuDNN's attention, which builds a graph for each shape. Ours seldom repeat."""
+    kernels = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    return sdpa_kernel(kernels) if device.type == "cuda" else nullcontext()
 
 
 def steady_memory() -> None:

@@ -45,10 +45,25 @@ def with_precise_head(network: Any, weight: Tensor | None = None) -> Any:
     return network
 
 
-def read_exactly(head: nn.Module | None, tokens: Tensor) -> None:
-    """Name the tokens whose logits the next forward calls must give in full precision."""
-    if isinstance(head, PreciseHead):
-        head.exact = tokens.unique().to(head.weight.device)
+def read_exactly(network: Any, tokens: Tensor) -> None:
+    """Name the distinct tokens whose logits the next forward calls must give in full precision."""
+    if isinstance(head := network.get_output_embeddings(), PreciseHead):
+        head.exact = tokens
+
+
+def logits_at(network: Any, ids: Tensor, places: Tensor, **options: Any) -> tuple[Tensor, Any]:
+    """Logits at ``places`` of the flattened batch, and the network's whole output.
+
+    Only those places go through the output layer, which would otherwise take most of the memory.
+    """
+    hook = network.get_output_embeddings().register_forward_pre_hook(
+        lambda _, args: (args[0].flatten(0, 1)[None, places], *args[1:])
+    )
+    try:
+        output = network(input_ids=ids, **options)
+    finally:
+        hook.remove()
+    return output.logits[0], output
 
 
 def log_probabilities(logits: Tensor, rows: Tensor, tokens: Tensor) -> Tensor:

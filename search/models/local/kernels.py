@@ -6,13 +6,15 @@ result with the untouched network.
 
 import copy
 import itertools
-from typing import Any, TypeVar
+import math
+from typing import Any, TypeVar, get_args
 
 import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
 from promptsweep.search.models.local.hardware import has_precision
+from promptsweep.search.models.settings import Dtype
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -49,6 +51,29 @@ class PackedLinear(nn.Module):
         return outputs
 
 
+class WidenedLinear(nn.Module):
+    """A 16-bit linear layer multiplied in float32, for processors that only emulate 16 bits."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self.weight = weight.detach()
+        self.bias = None if bias is None else bias.detach().float()
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return nn.functional.linear(inputs.float(), self.weight.float(), self.bias).to(inputs.dtype)
+
+
+class SigmoidGELU(nn.Module):
+    """GELU's tanh form, written with a sigmoid, which a CPU computes three times as fast."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not inputs.is_cpu or inputs.dtype != torch.float32:
+            return nn.functional.gelu(inputs, approximate="tanh")
+        slope = 2 * math.sqrt(2 / math.pi)  # 0.044715 is the tanh form's own constant
+        inner = (inputs * inputs).mul_(0.044715 * slope).add_(slope)
+        return inner.mul_(inputs).sigmoid_().mul_(inputs)
+
+
 class LeanRMSNorm(nn.Module):
     """RMS normalisation in three passes over the data where the stock layer makes six."""
 
@@ -77,9 +102,13 @@ def sharing_weights(network: Network) -> Network:
 
 def tuned(network: Network) -> Network:
     network = sharing_weights(network)
+    parent: Any
     for parent in list(network.modules()):
         for name, child in list(parent.named_children()):
             setattr(parent, name, _faster(child))
+        if hasattr(parent, "A_log") and hasattr(parent, "chunk_size"):
+            # Mamba 2 pads each row to whole chunks of up to 256 tokens. Any size gives one result.
+            parent.chunk_size = min(parent.chunk_size, 32)
         for linear_name, activation_name in _FEEDS:
             linear = getattr(parent, linear_name, None)
             activation = _ACTIVATIONS.get(type(getattr(parent, activation_name, None)).__name__)
@@ -87,21 +116,26 @@ def tuned(network: Network) -> Network:
                 linear.activation = activation
                 setattr(parent, activation_name, nn.Identity())
             elif activation == ("gelu", "tanh"):
-                setattr(parent, activation_name, nn.GELU(approximate="tanh"))
+                setattr(parent, activation_name, SigmoidGELU())
     return network
 
 
 def _faster(layer: Any) -> nn.Module:
-    if type(layer) in (nn.Linear, Conv1D) and _can_pack(layer.weight):
-        return PackedLinear(layer.weight.T if type(layer) is Conv1D else layer.weight, layer.bias)
+    if type(layer) in (nn.Linear, Conv1D) and (kind := _linear_kind(layer.weight)):
+        return kind(layer.weight.T if type(layer) is Conv1D else layer.weight, layer.bias)
     if type(layer).__name__ in ("LlamaRMSNorm", "MistralRMSNorm", "Qwen2RMSNorm", "Qwen3RMSNorm"):
         return LeanRMSNorm(layer.weight, layer.variance_epsilon)
     unchanged: nn.Module = layer
     return unchanged
 
 
-def _can_pack(weight: Tensor) -> bool:
-    if weight.device.type != "cpu" or not torch.backends.mkldnn.is_available():
-        return False
-    fast_bfloat16 = weight.dtype == torch.bfloat16 and has_precision("bfloat16", weight.device)
-    return weight.dtype == torch.float32 or fast_bfloat16
+def _linear_kind(weight: Tensor) -> type[PackedLinear | WidenedLinear] | None:
+    name: Any = str(weight.dtype).removeprefix("torch.")
+    if not weight.is_cpu or type(weight) is not nn.Parameter or name not in get_args(Dtype):
+        return None
+    if not has_precision(name, weight.device):
+        return WidenedLinear
+    # With AVX2, MKL's product is an eighth faster than oneDNN's; with AVX-512 it can be far slower.
+    if torch.backends.cpu.get_cpu_capability() == "AVX2" and torch.backends.mkl.is_available():
+        return None
+    return PackedLinear if torch.backends.mkldnn.is_available() and name != "float16" else None

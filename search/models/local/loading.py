@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from huggingface_hub import get_token
 from huggingface_hub.errors import GatedRepoError, RevisionNotFoundError
+from safetensors.torch import load_file
 from transformers import AutoConfig, AutoTokenizer
 from transformers.utils import logging
 from transformers.utils.hub import cached_file, resolve_revision
@@ -39,6 +41,14 @@ class Source(NamedTuple):
             return cached_file(
                 self.name, name, revision=self.commit, _raise_exceptions_for_missing_entries=False
             )
+
+    def tensors(self, name: str) -> dict[str, torch.Tensor]:
+        """Those of a safetensors file, or of the files that it is split into."""
+        names = [name]
+        if index := self.file(f"{name}.index.json"):
+            names = list(set(json.loads(Path(index).read_bytes())["weight_map"].values()))
+        files = map(load_file, filter(None, map(self.file, names)))  # mapped into memory, not read
+        return dict(sorted((key, tensor) for file in files for key, tensor in file.items()))
 
     def config(self) -> Any:
         return (self.base or self).read(AutoConfig)
@@ -108,8 +118,6 @@ def loading(name: str) -> Iterator[None]:
 def _fix(name: str, error: Exception) -> str:
     causes = (error, error.__cause__)
     if any(isinstance(cause, GatedRepoError) for cause in causes):
-        from huggingface_hub import get_token
-
         accept = f"accept its terms at https://huggingface.co/{name}"
         if get_token():
             return f"The model is gated, and your token has no access to it: {accept}."

@@ -12,13 +12,11 @@ import torch
 
 from promptsweep.search.errors import CandidateError, InputError
 from promptsweep.search.models.base import Answer, Completion, Format, Request, Sampling
-from promptsweep.search.models.local import hardware, loading
+from promptsweep.search.models.local import hardware, loading, startup
 from promptsweep.search.models.local.checkpoint import Checkpoint, adopt_checkpoint, load_checkpoint
-from promptsweep.search.models.local.decoding import decode
 from promptsweep.search.models.local.encoding import Encoder
-from promptsweep.search.models.local.plain import PlainRunner
+from promptsweep.search.models.local.runner import Runner
 from promptsweep.search.models.local.sampler import Sampler
-from promptsweep.search.models.local.startup import checked_runner, exact_length
 from promptsweep.search.models.local.states import States
 from promptsweep.search.models.local.tree import Question
 from promptsweep.search.models.settings import Dtype, ModelSettings
@@ -31,8 +29,7 @@ T = TypeVar("T")
 class LocalModel:
     gives_states = True
 
-    def __init__(self, checkpoint: Checkpoint, *, tune: bool = True) -> None:
-        """``tune=False`` keeps the network's own layers, as a sharded one requires."""
+    def __init__(self, checkpoint: Checkpoint) -> None:
         network, tokenizer, self.identity, self.weights, self.revision = checkpoint
         self.encoder = Encoder(tokenizer)
         self.window = loading.window_of(network.config)
@@ -40,17 +37,13 @@ class LocalModel:
         self.formats: tuple[Format, ...] = (
             ("plain", "chat") if tokenizer.chat_template else ("plain",)
         )
-        self.batch = 4 if network.device.type == "cuda" else 1
         self.usage: Counter[str] = Counter()
         self._turn = threading.Lock()  # a pass changes the network's hooks and cached openings
         hardware.steady_memory()
-        self.plain = PlainRunner(network, hardware.token_budget(network))
-        with torch.inference_mode():
-            self.packed = checked_runner(self.plain, tune)
-        self._exact_length = exact_length(self.packed) if self.packed else 0
-        if self._exact_length == np.inf and self.packed:
-            self.plain.network = self.packed.network  # frees the unpacked weights
-        elif not self.packed:
+        with self._without_gradients(), hardware.steady_attention(network.device):
+            self.runners = self._checked_runners(network)  # the fastest first
+        self.batch = hardware.candidates_per_call(network.device, self.runners[0].budget)
+        if len(self.runners) == 1:
             logger.warning("This architecture cannot share prefixes; using plain forward passes.")
 
     @classmethod
@@ -81,12 +74,12 @@ class LocalModel:
 
     def answer(self, requests: Sequence[Request], states: bool = False) -> list[Answer]:
         questions = [q for request in requests for q in self.encoder.questions(request)]
-        runner = self.packed if self._is_fast(questions, 0) and self.packed else self.plain
+        runner = self._runner(questions, 0)
 
         def run() -> tuple[Array, Vectors | None]:
             if not states:
                 return runner.score(questions), None
-            found = States(runner.network)
+            found = States(runner.network, questions)
             with found.recording():
                 return runner.score(questions, found), found.vectors
 
@@ -103,49 +96,50 @@ class LocalModel:
     def generate(self, requests: Sequence[Request], sampling: Sampling) -> list[list[Completion]]:
         groups = [self.encoder.questions(request) for request in requests]
         questions = list(itertools.chain(*groups))
+        runner = self._runner(questions, sampling.max_tokens)
 
         def sample() -> list[Completion]:
             sampler = Sampler([question.context for question in questions], sampling, self.encoder)
-            if self._is_fast(questions, sampling.max_tokens) and self.packed:
-                decode(self.packed, sampler, [group for group in groups if group])
-            else:
-                self.plain.decode(sampler)
+            runner.decode(sampler, [group for group in groups if group])
             return sampler.completions
 
         completions = iter(self._within_memory(sample))
         return [list(itertools.islice(completions, len(group))) for group in groups]
 
-    def _is_fast(self, questions: Sequence[Question], added: int) -> bool:
+    def _checked_runners(self, network: Any) -> list[Runner]:
+        kinds = startup.suitable_kinds(network)
+        return startup.checked_runners(network, kinds, hardware.token_budget(network), tune=True)
+
+    def _runner(self, questions: Sequence[Question], added: int) -> Runner:
         longest = max((question.length for question in questions), default=0) + added
         if self.window and longest > self.window:
             raise CandidateError(
                 f"A prompt takes {longest} tokens and the model's window is {self.window}. "
                 "Use fewer or shorter examples."
             )
-        return longest <= self._exact_length
+        return next(runner for runner in self.runners if longest <= runner.longest)
 
     def _within_memory(self, work: Callable[[], T]) -> T:
         """Run ``work``, halving the token budget for as long as it runs out of memory."""
-        with self._turn:
+        with (
+            self._turn,
+            self._without_gradients(),
+            hardware.steady_attention(self.runners[0].device),
+        ):
             while True:
                 try:
-                    with self._without_gradients():
-                        return work()
+                    return work()
                 except (RuntimeError, MemoryError) as error:
-                    exhausted = isinstance(error, torch.OutOfMemoryError | MemoryError)
-                    if not (exhausted or "can't allocate" in str(error)) or not self._may_shrink():
+                    if not hardware.is_out_of_memory(error) or not self._may_shrink():
                         raise
-                self.plain.budget //= 2
-                if self.packed:
-                    self.packed.budget = self.plain.budget
-                    self.packed.trunks.clear()
+                for runner in self.runners:
+                    runner.budget //= 2
+                    runner.trunks.clear()
                 torch.cuda.empty_cache()
-                logger.warning(
-                    "Out of memory; going on with %d tokens at a time.", self.plain.budget
-                )
+                logger.warning("Out of memory; going on with %d tokens at a time.", runner.budget)
 
     def _may_shrink(self) -> bool:
-        return self.plain.budget > 16
+        return self.runners[0].budget > 16
 
     def _without_gradients(self) -> Any:
         return torch.inference_mode()

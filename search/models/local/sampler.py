@@ -8,6 +8,7 @@ from torch import Tensor
 
 from promptsweep.search.models.base import Completion, Sampling
 from promptsweep.search.models.local.encoding import Encoder
+from promptsweep.search.models.local.hardware import upload
 from promptsweep.search.models.local.tree import Tokens
 
 
@@ -32,29 +33,39 @@ class Sampler:
 
     def choose(self, rows: Sequence[int], logits: Tensor) -> list[int]:
         """Sample the next token of ``rows`` from their logits, which may be overwritten."""
-        if self.sampling.no_repeat_ngram:
+        likeliest = logits.argmax(-1, keepdim=True) if self.sampling.no_repeat_ngram else None
+        if likeliest is not None:
             self._ban_repeats(rows, logits)
         top, ids = _largest(logits, self.sampling.top_k or logits.shape[1])
-        cumulative = (top.float() / self.sampling.temperature).softmax(-1).cumsum(-1).cpu().numpy()
+        parts = [(top.float() / self.sampling.temperature).softmax(-1).cumsum(-1), ids]
+        parts.append(ids[:, :1] if likeliest is None else likeliest)
+        # One transfer, since each makes the host wait for a GPU. float32 holds token ids exactly.
+        fetched = torch.cat([part.float() for part in parts], dim=1).cpu().numpy()
+        cumulative, candidates = np.split(fetched[:, :-1], 2, axis=1)
         draws = self._draws[rows, [len(self.tokens[row]) for row in rows]]
         picks = (cumulative < draws[:, None] * cumulative[:, -1:]).sum(-1)
-        chosen: list[int] = ids[range(len(rows)), picks].tolist()
+        found = candidates[range(len(rows)), picks]
+        if likeliest is not None:
+            found = np.where(np.isin(fetched[:, -1], list(self._closers)), fetched[:, -1], found)
+        chosen: list[int] = found.astype(int).tolist()
         for row, token in zip(rows, chosen):
             self._append(row, token)
         return chosen
 
     def _ban_repeats(self, rows: Sequence[int], logits: Tensor) -> None:
-        """As in Lu et al., the template's tokens are exempt, and forced when most likely."""
-        for scores, best, row in zip(logits, logits.argmax(-1).tolist(), rows):
-            if best in self._closers:
-                scores.fill_(-np.inf)[best] = 0
-            else:
-                scores[list(self._after_tail(row) - self._closers)] = -np.inf
+        """As in Lu et al., the template's tokens are exempt, and are forced when most likely."""
+        banned = [
+            (i, token)
+            for i, row in enumerate(rows)
+            for token in self._after_tail(row) - self._closers
+        ]
+        places, tokens = upload(list(np.array(banned, np.int64).reshape(-1, 2).T), logits.device)
+        logits.index_put_((places, tokens), logits.new_full((), -np.inf))
 
     def _after_tail(self, row: int) -> set[int]:
         """The tokens that have followed the row's last n - 1 tokens before."""
         size = self.sampling.no_repeat_ngram - 1
-        recent = (*self.contexts[row][-size:], *self.tokens[row])
+        recent = (*self.contexts[row][-size:], *self.tokens[row][-size:])
         return self._followers[row].setdefault(recent[len(recent) - size :], set())
 
     def _append(self, row: int, token: int) -> None:

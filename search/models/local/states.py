@@ -11,25 +11,30 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from promptsweep.search.models.local.hardware import upload
+from promptsweep.search.models.local.layers import decoder_layers
+from promptsweep.search.models.local.tree import Indices, Question
 from promptsweep.search.values import Vectors
 
 DEPTH = 0.75  # the last layers are given over to the next token, and tell less about the class
 
 
 class States:
-    def __init__(self, network: Any) -> None:
-        count = network.config.get_text_config().num_hidden_layers
-        stacks = (m for m in network.modules() if isinstance(m, torch.nn.ModuleList))
-        layers = [stack for stack in stacks if len(stack) == count][-1]
-        # Never the last layer, which the fast path runs on only some of the positions.
-        self._layer = layers[min(round(DEPTH * count), count - 1)]
+    def __init__(self, network: Any, questions: Sequence[Question]) -> None:
+        layers = decoder_layers(network)
+        # Never the last layer's output, which the fast path computes for only some positions.
+        self._layer = layers[min(round(DEPTH * len(layers)), len(layers) - 1)]
+        # Gemma 3n passes several streams from layer to layer, stacked in front of the batch.
+        self._stacked = hasattr(network.config.get_text_config(), "altup_num_inputs")
+        self._lengths = np.array([q.span.stop - q.span.start for q in questions], dtype=np.float32)
         self._latest = torch.empty(0)
-        self._found: Tensor | None = None
+        self._sums: Tensor | None = None  # [last or all, questions, size]
 
     @contextmanager
     def recording(self) -> Iterator[None]:
         def keep(_: object, args: tuple[Tensor, ...], kwargs: dict[str, Tensor]) -> None:
-            self._latest = (args[0] if args else kwargs["hidden_states"]).flatten(0, 1).float()
+            hidden = args[0] if args else kwargs["hidden_states"]
+            self._latest = (hidden[0] if self._stacked else hidden).flatten(0, 1).flatten(1)
 
         hook = self._layer.register_forward_pre_hook(keep, with_kwargs=True)
         try:
@@ -37,19 +42,18 @@ class States:
         finally:
             hook.remove()
 
-    def add(self, spans: Sequence[Sequence[int]], offset: int = 0) -> None:
-        """Take each query's share of the latest pass, whose first token is number ``offset``."""
-        latest = self._latest
-        if self._found is None:
-            self._found = latest.new_zeros(len(spans), 2, latest.shape[1])
-        for found, span in zip(self._found, spans):
-            if span and span[-1] >= offset and span[0] < offset + len(latest):
-                here = [node - offset for node in span if 0 <= node - offset < len(latest)]
-                found[1] += latest[here].sum(0) / len(span)
-                if span[-1] < offset + len(latest):
-                    found[0] = latest[span[-1] - offset]
+    def add(self, tokens: Indices) -> None:
+        """[n, 3]: a token's place in the latest pass, its question, and 1 if it is the last."""
+        latest, last = self._latest, tokens[tokens[:, 2] == 1]
+        if self._sums is None:
+            shape = 2, len(self._lengths), latest.shape[1]
+            self._sums = latest.new_zeros(shape, dtype=torch.float32)
+        sent = upload([last[:, :2].T, tokens[:, :2].T], latest.device)
+        for sums, (places, questions) in zip(self._sums, sent):
+            sums.index_put_((questions,), latest[places].float(), accumulate=True)
 
     @property
     def vectors(self) -> Vectors:
-        assert self._found is not None
-        return np.asarray(self._found.flatten(1).cpu())
+        assert self._sums is not None
+        last, total = self._sums.cpu().numpy()
+        return np.hstack([last, total / self._lengths[:, None]])

@@ -1,11 +1,15 @@
 """Token sequences merged into a prefix tree, so that each distinct prefix is computed once."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from promptsweep.search.values import Array
 
 Tokens = tuple[int, ...]
 Indices = NDArray[np.int64]
@@ -34,7 +38,11 @@ class Tree:
     positions: Indices
     ends: Indices
     reads: Indices  # [n, 3] by node: the node, the next token, and the label it counts towards
-    spans: list[list[int]]  # for each question, its context's nodes after the opening
+    spans: Indices  # [n, 3] by node: a node of a query, its question, and 1 if it is the last
+
+    def totals(self, values: NDArray[np.float32]) -> Array:
+        """Each label's log-probability, from those of the reads."""
+        return np.bincount(self.reads[:, 2], values).astype(np.float64)
 
 
 def common_length(a: Tokens, b: Tokens) -> int:
@@ -55,14 +63,23 @@ def trunk_of(questions: Sequence[Question]) -> Tokens:
     return contexts[0][: min(limit, common_length(min(contexts), max(contexts)))]
 
 
-def paths_of(questions: Sequence[Question], skip: int) -> dict[Tokens, list[tuple[int, Tokens]]]:
-    """Each distinct sequence to run, with the numbered labels that are read at its end."""
-    paths: dict[Tokens, list[tuple[int, Tokens]]] = {}
+@dataclass
+class Ending:
+    """What is read at the end of one sequence."""
+
+    labels: list[tuple[int, Tokens]] = field(default_factory=list)  # numbered over all questions
+    questions: list[int] = field(default_factory=list)  # whose hidden states it supplies
+
+
+def paths_of(questions: Sequence[Question], skip: int) -> dict[Tokens, Ending]:
+    """Each distinct sequence to run. A label's last token is read, and never run."""
+    paths: dict[Tokens, Ending] = defaultdict(Ending)
     number = 0
-    for question in questions:
+    for row, question in enumerate(questions):
         context = question.context[skip:]
+        paths[context + (question.labels[0][:-1] if question.labels else ())].questions.append(row)
         for label in question.labels:
-            paths.setdefault(context + label[:-1], []).append((number, label))
+            paths[context + label[:-1]].labels.append((number, label))
             number += 1
     return paths
 
@@ -76,30 +93,38 @@ def build_tree(questions: Sequence[Question], skip: int) -> Tree:
     ends = np.empty(sum(map(len, paths)), dtype=np.int64)
     branch: list[int] = []  # the nodes of the previous path
     previous: Tokens = ()
-    owners = [row for row, question in enumerate(questions) for _ in question.labels]
-    spans: list[list[int]] = [[] for _ in questions]
+    spans: dict[int, Sequence[int]] = {}
     for path in sorted(paths):
         shared = common_length(previous, path)
         ends[branch[shared:]] = len(tokens)
         branch[shared:] = range(len(tokens), len(tokens) + len(path) - shared)
         tokens += path[shared:]
         positions += range(skip + shared, skip + len(path))
-        for number, label in paths[path]:
+        for number, label in paths[path].labels:
             reads += [(node, token, number) for node, token in zip(branch[-len(label) :], label)]
-            if not spans[row := owners[number]]:
-                spans[row] = branch[
-                    questions[row].span.start - skip : questions[row].span.stop - skip
-                ]
+        for row in paths[path].questions:
+            spans[row] = branch[questions[row].span.start - skip : questions[row].span.stop - skip]
         previous = path
     ends[branch] = len(tokens)
-    return Tree(
-        np.array(tokens), np.array(positions), ends[: len(tokens)], np.array(sorted(reads)), spans
-    )
+    tables = _by_node(np.array(reads, dtype=np.int64).reshape(-1, 3)), _by_node(span_table(spans))
+    return Tree(np.array(tokens), np.array(positions), ends[: len(tokens)], *tables)
+
+
+def span_table(spans: dict[int, Sequence[int]]) -> Indices:
+    """From each question's places to [n, 3]: a place, its question, and 1 if it is the last."""
+    lengths = np.array([len(span) for span in spans.values()], dtype=np.int64)
+    table = np.zeros((lengths.sum(), 3), dtype=np.int64)
+    table[:, 0] = list(itertools.chain(*spans.values()))
+    table[:, 1] = np.repeat(list(spans), lengths)
+    table[lengths.cumsum() - 1, 2] = 1
+    return table
 
 
 def chain(tokens: Tokens) -> Tree:
     """The tree of one sequence from which nothing is read."""
-    size = len(tokens)
-    return Tree(
-        np.array(tokens), np.arange(size), np.full(size, size), np.empty((0, 3), np.int64), []
-    )
+    size, nothing = len(tokens), np.empty((0, 3), np.int64)
+    return Tree(np.array(tokens), np.arange(size), np.full(size, size), nothing, nothing)
+
+
+def _by_node(table: Indices) -> Indices:
+    return table[np.argsort(table[:, 0], kind="stable")]

@@ -10,6 +10,7 @@ import torch
 import torch.distributed as dist
 
 from promptsweep.search.errors import ModelError
+from promptsweep.search.models.local.layers import decoder_layers
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +35,10 @@ def tensor_parallel(network: Any, device: torch.device) -> bool:
     """Give each rank a slice of every layer. False means that ``network`` is now unusable."""
     import deepspeed
 
+    # Fused experts are weights of three dimensions, which DeepSpeed would copy whole to each GPU.
+    whole, fused = _layer_size(network), _layer_size(network, dimensions=3)
+    if not _divides((fused + (whole - fused) / dist.get_world_size()) / whole):
+        return False
     tokens = torch.arange(8, 20)[None]
     expected = _log_probabilities(network, tokens)
     buffers = dict(network.named_buffers())
@@ -50,6 +55,7 @@ def tensor_parallel(network: Any, device: torch.device) -> bool:
         found = _log_probabilities(network, tokens.to(device))
         error = (expected.exp() * (found - expected).abs()).sum(-1).mean()
         sound = bool(error < (1e-3 if network.dtype == torch.float32 else 0.1))
+        sound &= _divides(_layer_size(network) / whole)
     except torch.OutOfMemoryError:
         raise
     except Exception as problem:  # it refuses an architecture in many ways
@@ -64,7 +70,13 @@ def zero3(network: Any, device: torch.device) -> Any:
 
     config = {
         "train_micro_batch_size_per_gpu": 1,
-        "zero_optimization": {"stage": 3, "memory_efficient_linear": False},
+        "zero_optimization": {
+            "stage": 3,
+            "memory_efficient_linear": False,
+            # By default, up to a billion gathered weights would be kept for the next pass.
+            "stage3_max_reuse_distance": 0,
+            "stage3_param_persistence_threshold": 0,
+        },
         "bf16": {"enabled": network.dtype == torch.bfloat16},
         "fp16": {"enabled": network.dtype == torch.float16},
     }
@@ -81,6 +93,16 @@ def least(value: int) -> int:
     tensor = torch.tensor([int(value)])
     dist.all_reduce(tensor, dist.ReduceOp.MIN)
     return int(tensor)
+
+
+def _layer_size(network: Any, dimensions: int = 0) -> int:
+    """The values in this rank's decoder layers, in weights of at least so many dimensions."""
+    return sum(w.numel() for w in decoder_layers(network).parameters() if w.ndim >= dimensions)
+
+
+def _divides(share: float) -> bool:
+    """Whether a rank's share is near even. Heads may not divide evenly, and norms stay whole."""
+    return share <= 1.25 / dist.get_world_size() + 0.05
 
 
 def _log_probabilities(network: Any, tokens: torch.Tensor) -> torch.Tensor:

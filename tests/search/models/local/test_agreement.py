@@ -1,6 +1,7 @@
 """The fast path against whole forward passes of the untouched network."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -10,36 +11,22 @@ from hypothesis import strategies as st
 
 from promptsweep.launch.models import adopt_model
 from promptsweep.search.models.base import Request, Sampling
-from promptsweep.search.models.local import packed
+from promptsweep.search.models.local import runner
 from promptsweep.search.models.local.model import LocalModel
 from promptsweep.search.models.local.tree import Question, build_tree
 from promptsweep.search.models.settings import ModelSettings
 from promptsweep.search.predictions import probabilities
 from promptsweep.search.prompts.prompt import Example, Prompt
-from tests.tiny import ARCHITECTURES, TEXTS, make_network, make_tokenizer
+from tests.conftest import ROOT
+from tests.search.models.local.reference import LABELS, OPENING, QUERIES, expected
+from tests.tiny import ARCHITECTURES, make_network, make_tokenizer
 
-PLAIN_ONLY = {"bloom", "lfm2", "mamba"}
-OPENING = "".join(
-    f"Review: {t}\nSentiment: {c}\n\n" for c, texts in TEXTS.items() for t in texts[:2]
-)
-QUERIES = [f"Review: {text}\nSentiment:" for text in [*TEXTS["positive"], "a", "a", "é " * 9]]
-LABELS = (" good", " billing error", " billing question")
-
-
-@torch.inference_mode()
-def forward(network, context, label):
-    log_p = network(torch.tensor([context + label])).logits[0].log_softmax(-1)
-    return sum(log_p[len(context) - 1 + i, token].item() for i, token in enumerate(label))
-
-
-def expected(network, tokenizer, request):
-    contexts = [request.opening + query for query in request.queries]
-    rows = []
-    for text in contexts:
-        ids = tokenizer(text).input_ids
-        labels = [tokenizer(text + label).input_ids[len(ids) :] for label in request.labels]
-        rows.append([forward(network, ids, label) for label in labels])
-    return np.array(rows)
+TABLE = (ROOT / "docs/models.md").read_text()
+DOCUMENTED = {
+    architecture: f"{way}Runner"
+    for way, types in re.findall(r"^\| (Packed|Forked|Stepped) \|.*\| (.*) \|$", TABLE, re.M)
+    for architecture in re.findall(r"`(\w+)`", types)
+}
 
 
 @pytest.fixture(scope="module")
@@ -47,28 +34,41 @@ def tokenizer():
     return make_tokenizer()
 
 
+def test_the_documented_families_are_the_tested_ones():
+    assert set(DOCUMENTED) == set(ARCHITECTURES)
+
+
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_scores_equal_a_plain_forward_pass(architecture, tokenizer):
+def test_scores_and_states_equal_a_plain_forward_pass(architecture, tokenizer):
     network = make_network(architecture)
     model = adopt_model(network, tokenizer)
-    assert (model.packed is None) == (architecture in PLAIN_ONLY)
+    fast, plain = model.runners
+    assert type(fast).__name__ == DOCUMENTED[architecture]
+    # Openings that share their start, with labels of their own, as a shortlist sends them.
     requests = [Request(OPENING, QUERIES, LABELS), Request(OPENING[:40], QUERIES[:2], LABELS[:2])]
     wanted = [expected(network, tokenizer, request) for request in requests]
-    for budget, block in [(1024, 128), (24, 7)]:
-        if model.packed:
-            model.packed.budget, model.packed.block = budget, block
-            model.packed.trunks.clear()
-        for found in (model.score(requests), [model.score([r])[0] for r in requests]):
-            for part, reference in zip(found, wanted):
-                np.testing.assert_allclose(part, reference, atol=1e-4)
+    states = [answer.states for answer in model.answer(requests, states=True)]
+    fast.budget, fast.block = 24, 7
+    fast.trunks.clear()
+    apart = [model.answer([request], states=True)[0] for request in requests]
+    together = model.answer(requests, states=True)
+    model.runners = [plain]
+    for found in (apart, together, model.answer(requests, states=True)):
+        for answer, log_p, vectors in zip(found, wanted, states, strict=True):
+            np.testing.assert_allclose(answer.log_p, log_p, atol=1e-4)
+            np.testing.assert_allclose(answer.states, vectors, atol=1e-3)
+    assert type(adopt_model(network.bfloat16(), tokenizer).runners[0]) is type(fast)
 
 
-@pytest.mark.parametrize("architecture", ["gpt2", "llama", "gemma2", "lfm2", "mamba"])
-def test_greedy_generation_equals_a_plain_loop(architecture, tokenizer):
+@pytest.mark.parametrize(
+    ("architecture", "way"),
+    [("gpt2", 0), ("llama", 0), ("gemma2", 0), ("qwen3_5_text", 0), ("mamba", 0), ("lfm2", -1)],
+)
+def test_greedy_generation_equals_a_plain_loop(architecture, way, tokenizer):
     network = make_network(architecture)
     model = adopt_model(network, tokenizer)
-    if model.packed:
-        model.packed.budget, model.packed.block = 24, 16
+    model.runners = [model.runners[way]]
+    model.runners[0].budget, model.runners[0].block = 8 if architecture == "gpt2" else 24, 16
     requests = [Request(OPENING, QUERIES[:5]), Request(OPENING[:40], ["Review:"] * 2)]
     found = model.generate(requests, Sampling(max_tokens=12, stop=("e",), seed=0, top_k=1))
     for request, completions in zip(requests, found):
@@ -100,6 +100,17 @@ def test_a_window_applied_only_through_the_mask_stays_exact(tokenizer):
     np.testing.assert_allclose(found, expected(network, tokenizer, request), atol=1e-4)
 
 
+def test_llama_4_stays_exact_past_its_chunks_and_its_query_scaling(tokenizer):
+    network = make_network("llama4_text", attention_chunk_size=90, floor_scale=80, attn_scale=1.0)
+    model = adopt_model(network, tokenizer)
+    assert [type(way).__name__ for way in model.runners[:2]] == ["PackedRunner", "ForkedRunner"]
+    many = [f"{number} {query}" for number in range(4) for query in QUERIES[:4]]
+    for request in Request(OPENING[:40], many, LABELS), Request(OPENING * 2, QUERIES, LABELS):
+        found = model.score([request])[0]
+        np.testing.assert_allclose(found, expected(network, tokenizer, request), atol=1e-4)
+    assert all(way.trunks for way in model.runners[:2])
+
+
 def test_position_scaling_that_depends_on_length_stays_exact(tokenizer):
     factors = {
         "short_factor": [1.0] * 4,
@@ -118,27 +129,27 @@ def test_a_cached_opening_gives_identical_scores_within_its_budget(tokenizer, mo
     model = adopt_model(make_network().bfloat16(), tokenizer)
     first = model.score([Request(OPENING, QUERIES, LABELS)])[0]
     assert (model.score([Request(OPENING, QUERIES, LABELS)])[0] == first).all()
-    monkeypatch.setattr(packed, "TRUNK_BYTES", 1)
+    monkeypatch.setattr(runner, "TRUNK_BYTES", 1)
     model.score([Request("Other. " + OPENING, QUERIES, LABELS)])
-    assert len(model.packed.trunks) == 1
+    assert len(model.runners[0].trunks) == 1
     assert (model.score([Request(OPENING, QUERIES, LABELS)])[0] == first).all()
 
 
 def test_out_of_memory_shrinks_the_batch(tokenizer, monkeypatch):
     network = make_network()
     model, request = adopt_model(network, tokenizer), Request(OPENING, QUERIES, LABELS)
-    whole = model.packed.forward
+    whole = model.runners[0].forward
 
     def cramped(tokens, *rest):
         if len(tokens) > 40:
             raise torch.OutOfMemoryError
         return whole(tokens, *rest)
 
-    monkeypatch.setattr(model.packed, "forward", cramped)
+    monkeypatch.setattr(model.runners[0], "forward", cramped)
     np.testing.assert_allclose(
         model.score([request])[0], expected(network, tokenizer, request), atol=1e-4
     )
-    assert model.packed.budget == 32
+    assert model.runners[0].budget == 32
 
 
 def test_the_users_model_is_left_as_it_was(tokenizer):
@@ -176,5 +187,8 @@ def test_a_gpu_gives_the_same_scores(architecture, tokenizer):
     network, request = make_network(architecture), Request(OPENING, QUERIES, LABELS)
     wanted = expected(network, tokenizer, request)
     model = adopt_model(network.cuda(), tokenizer)
-    assert (model.packed is None) == (architecture in PLAIN_ONLY)
+    assert type(model.runners[0]).__name__ == DOCUMENTED[architecture]
     np.testing.assert_allclose(model.score([request])[0], wanted, atol=1e-4)
+    rounded = adopt_model(network.bfloat16(), tokenizer)
+    assert getattr(rounded.runners[0], "flash", False) or architecture not in ("llama", "gpt_oss")
+    assert np.median(np.abs(rounded.score([request])[0] / wanted - 1)) < 0.02

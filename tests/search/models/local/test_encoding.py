@@ -110,3 +110,8 @@ def test_a_refused_system_role_moves_into_the_first_user_turn():
 def test_thinking_is_turned_off():
     switch = "{% if enable_thinking is false %}/no_think{% endif %}"
     assert chat_context(switch + CHAT_TEMPLATE).startswith("/no_think")
+
+
+def test_a_template_that_prints_the_date_prints_the_same_one_every_day():
+    clock = "{% if strftime_now is defined %}{{ strftime_now('%d %b %Y') }}{% endif %}"
+    assert chat_context(clock + CHAT_TEMPLATE).startswith("01 Jan 2025<|turn|>")
