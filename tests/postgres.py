@@ -34,14 +34,14 @@ def require(present, what):
 class Postgres:
     def __init__(self, *settings, parent=None):
         self.port, self._settings, self._parent = free_port(), settings, parent
-        self._user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
+        self.user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="promptsweep-postgres-", dir=self._parent))
         self.data = self.folder / "data"
         (self.folder / "password").write_text(PASSWORD)
-        for path in (self.folder, self.folder / "password") if self._user else ():
-            shutil.chown(path, self._user)
+        for path in (self.folder, self.folder / "password") if self.user else ():
+            shutil.chown(path, self.user)
         options = ["--auth=scram-sha-256", "--pwfile=password", "--no-locale", "--no-sync"]
         self._run("initdb", "-U", "sweep", "-E", "UTF8", *options)
         self.start()
@@ -78,7 +78,7 @@ class Postgres:
 
     def _run(self, program, *arguments):
         command = [find_programs() / program, "-D", self.data, *arguments]
-        subprocess.run(command, user=self._user, cwd=self.folder, check=True, capture_output=True)
+        subprocess.run(command, user=self.user, cwd=self.folder, check=True, capture_output=True)
 
 
 @pytest.fixture(scope="session")
