@@ -10,7 +10,7 @@ from promptsweep.search.values import Flags
 _Z = 1.96  # 95%
 
 
-def wilson(share: Any, rows: int) -> tuple[Any, Any]:
+def wilson(share: Any, rows: Any) -> tuple[Any, Any]:
     """The 95% interval of a share of ``rows`` (Wilson 1927), which holds near 0 and 1 too."""
     pull = _Z**2 / rows
     centre = (share + pull / 2) / (1 + pull)

@@ -9,12 +9,14 @@ import pandas as pd
 
 from promptsweep.analysis import baselines
 from promptsweep.analysis.notes import cautions, data_notes
+from promptsweep.analysis.quality import Quality
 from promptsweep.search.classifier import Estimate
 from promptsweep.search.errors import InputError, StorageError
 from promptsweep.search.export import Export
 from promptsweep.search.fitting import prompts_alone
 from promptsweep.search.predictions import accuracy, ensemble, probabilities
 from promptsweep.search.prompts.prompt import Example, Fields, Prompt
+from promptsweep.search.readout.review import needs_review
 from promptsweep.search.space.parameters import describe
 from promptsweep.search.values import Array
 from promptsweep.storage.database.connection import Database
@@ -111,6 +113,15 @@ class Results:
             predictions=self.snapshot.answers.predictions if self.snapshot.answers else {},
             split=split,
         )
+
+    @cached_property
+    def quality(self) -> Quality:
+        """Of the stored classifier on the evaluation rows."""
+        if not (found := self.snapshot.answers):
+            raise self._not_evaluated()
+        answers, confidence = np.array(found.predictions["delivered"]), np.array(found.confidence)
+        review = needs_review(confidence, None, None)
+        return Quality(self.classes, self.evaluation_rows, answers, confidence, review)
 
     def ensemble_accuracy(self, top_k: int | None = None) -> float:
         """Of the top k as one predictor, which costs k forward passes for each input."""

@@ -12,6 +12,7 @@ from promptsweep.search.observations import Store
 from promptsweep.search.prediction_file import added_columns, earlier_columns
 from promptsweep.search.predictions import ABSTAINED, predicted
 from promptsweep.search.readout.review import check_review, needs_review
+from promptsweep.search.values import Array, Flags
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,15 @@ class Options:
     review_share: float | None = None
     target_accuracy: float | None = None
 
+    def __post_init__(self) -> None:
+        check_review(self.review_share, self.target_accuracy)
+
+    def review(self, confidence: Array) -> Flags:
+        return needs_review(confidence, self.review_share, self.target_accuracy)
+
 
 class Annotation:
     def __init__(self, predictor: Predictor, table: Table, options: Options) -> None:
-        check_review(options.review_share, options.target_accuracy)
         self._predictor, self._table, self._options = predictor, table, options
         self.classes = predictor.export.classes
         earlier = earlier_columns(table.columns)  # they are replaced
@@ -40,9 +46,7 @@ class Annotation:
         parts = self._predictor.classify(inputs, options.lm_share, store, advance)
         self.found = joined(parts, len(self.classes))
         self.answers = predicted(self.found.probabilities)
-        self.review = needs_review(
-            self.found.confidence, options.review_share, options.target_accuracy
-        )
+        self.review = options.review(self.found.confidence)
 
     def own_cells(self) -> Iterator[list[object]]:
         return ([row.cells[place] for place in self.kept] for row in self._table)
@@ -67,4 +71,4 @@ class Annotation:
             "input(s) were shortened to fit the model's window.": self.found.shortened.sum(),
             "row(s) were empty or got no label word as an answer.": np.sum(self.answers < 0),
         }
-        return [f"{count:,} {what}" for what, count in counts.items() if count]
+        return [*self._table.notes, *(f"{n:,} {what}" for what, n in counts.items() if n)]

@@ -1,6 +1,7 @@
 """Opens an export for use. It may be someone else's, so it does not get to run code by itself."""
 
 import logging
+import threading
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ named_backends: set[str] = set()
 """Those in the specs that this process has run, which the user has thereby named."""
 
 _warm: list[Predictor] = []  # the last one, kept so that a service loads its model once
+_opening = threading.Lock()
 
 
 def open_export(
@@ -42,18 +44,13 @@ def open_export(
             f"This export runs the Python code {code!r} as its model. If you trust that code, "
             f"name it: --backend {code}, or backend={code!r} in Python."
         )
-    for warm in _warm[:1]:
-        if warm.export is export and not dtype:
-            return warm
-    predictor = Predictor(export, exact=bool(dtype))
-    for warm in _warm[:1]:
-        if (warm.export.model, warm.export.identity) == (export.model, export.identity):
-            predictor.observer = warm.observer
-            break
-    else:
-        if export.model.endpoint:
+    with _opening:  # threads that start together must share one model
+        predictor = Predictor(export, exact=bool(dtype))
+        if _warm and _warm[0].model_needed == predictor.model_needed:
+            predictor.observers = _warm[0].observers
+        elif export.model.endpoint:
             logger.warning("Rows go to the server at %s.", export.model.endpoint.url)
-    _warm[:] = [predictor]
+        _warm[:] = [predictor]
     return predictor
 
 

@@ -28,7 +28,12 @@ class Predictor:
     def __init__(self, export: Export, load: Loader | None = None, *, exact: bool = False) -> None:
         """``exact`` keeps the export's precision even on hardware that lacks it."""
         self.export, self._load, self._exact = export, load, exact
-        self.observer = self._observer(load or load_model)
+        self.observers = [self._observer(load or load_model)]  # one for each device in use
+        self.model_needed = export.model, export.identity, exact
+
+    @property
+    def observer(self) -> Observer:
+        return self.observers[0]
 
     def classify(
         self,
@@ -44,8 +49,9 @@ class Predictor:
         for number in itertools.count():
             if not (chunk := list(itertools.islice(stream, CHUNK))):
                 break
-            # A few rows are not worth loading the model onto further devices.
-            observers = self._observers if number and lm_share else [self.observer]
+            if number == 1 and lm_share:  # one chunk is not worth loading the model again
+                self._use_every_gpu()
+            observers = self.observers if number else self.observers[:1]
             observer = observers[number % len(observers)]
             work = partial(self._chunk, observer, chunk, lm_share, store, advance)
             if len(observers) == 1:
@@ -86,17 +92,16 @@ class Predictor:
         endpoint = parts["model"].pop("endpoint") or {}
         return digest([parts, endpoint.get("url")])
 
-    @cached_property
-    def _observers(self) -> list[Observer]:
+    def _use_every_gpu(self) -> None:
         if self._load or not is_local(self.export.model) or self.export.model.backend:
-            return [self.observer]
+            return
         import torch
 
-        devices = (f"cuda:{index}" for index in range(1, torch.cuda.device_count()))
-        return [self.observer, *(self._observer(partial(load_model, device=d)) for d in devices)]
+        for index in range(len(self.observers), torch.cuda.device_count()):
+            self.observers.append(self._observer(partial(load_model, device=f"cuda:{index}")))
 
     def _observer(self, load: Loader) -> Observer:
-        return Observer(lambda: export_model(self.export, load, exact=self._exact))
+        return Observer(partial(export_model, self.export, load, exact=self._exact))
 
 
 def joined(parts: Iterable[Classified], classes: int) -> Classified:

@@ -1,7 +1,8 @@
 from .analysis.results import Results, load
 from .analysis.suites import load_all
 from .api import evaluate, sweep, sweep_suite
-from .deployment import predict
+from .deployment import evaluate_export, predict
+from .estimator import PromptClassifier
 from .search.errors import PromptsweepError
 from .search.export import Export
 from .search.prompts.prompt import Prompt
@@ -10,10 +11,12 @@ from .search.spec.keys import Spec
 __all__ = [
     "Export",
     "Prompt",
+    "PromptClassifier",
     "PromptsweepError",
     "Results",
     "Spec",
     "evaluate",
+    "evaluate_export",
     "load",
     "load_all",
     "predict",

@@ -83,7 +83,7 @@ def evaluate(
     model: Any = None,
     tokenizer: Any = None,
 ) -> "Results":
-    """Measure every candidate's accuracy on labelled ``data``. The ranking does not change."""
+    """Measure a study's classifier and candidates on labelled ``data``. The ranking stays."""
     db, names = submit_evaluation(data, storage, study)
     run_studies(db, names, workers, _loader(model, tokenizer))
     return _results(db, names[0])

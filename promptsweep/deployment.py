@@ -5,8 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from promptsweep.analysis.quality import Quality
 from promptsweep.launch.annotation import Annotation, Options
 from promptsweep.launch.exports import open_export
+from promptsweep.measuring import measure
 from promptsweep.search.data.readers import open_table
 from promptsweep.search.data.sources import as_source
 from promptsweep.search.errors import InputError
@@ -40,6 +42,22 @@ def predict(
     frame.attrs["shortened"] = int(annotation.found.shortened.sum())
     frame.attrs["notes"] = [*predictor.export.notes, *annotation.notes]
     return frame
+
+
+def evaluate_export(
+    prompt: str | Path | Export,
+    data: Any,
+    *,
+    lm_share: float = 1.0,
+    review_share: float | None = None,
+    target_accuracy: float | None = None,
+    model: Any = None,
+    tokenizer: Any = None,
+    backend: str | None = None,
+) -> Quality:
+    """How good the export is on labelled ``data``."""
+    predictor = open_export(prompt, model=model, tokenizer=tokenizer, backend=backend)
+    return measure(predictor, as_source(data), Options(lm_share, review_share, target_accuracy))
 
 
 def as_rows(data: Any, fields: tuple[str, ...]) -> Any:

@@ -67,7 +67,7 @@ def plot_entropy_accuracy(frame: pd.DataFrame) -> Plot:
     figure, panels = canvas(len(MEASURES) * max(1, len(cells)), (3.5, 3.0), len(MEASURES))
     for index, (keys, rows) in enumerate(cells):
         for axes, measure in zip(panels[index * len(MEASURES) :], MEASURES):
-            # The score chooses a prompt as it is delivered; the paper's entropies, a bare one.
+            # The score chooses a prompt as it is calibrated; the paper's entropies, a bare one.
             target = "calibrated_accuracy" if measure == "score" else "accuracy"
             many = len(rows) > MOST_MARKS
             axes.scatter(
@@ -86,7 +86,7 @@ def plot_entropy_accuracy(frame: pd.DataFrame) -> Plot:
             axes.set_title("\n".join(title), fontsize=9)
             axes.set_xlabel(METHODS.get(measure, measure), fontsize=9)
             axes.xaxis.set_major_locator(MaxNLocator(4))
-            percent(axes, "y", "accuracy as delivered" if measure == "score" else "accuracy")
+            percent(axes, "y", "calibrated accuracy" if measure == "score" else "accuracy")
     return figure
 
 

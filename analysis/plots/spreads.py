@@ -15,10 +15,11 @@ from promptsweep.analysis.plots.canvas import (
     plain,
     tallest,
 )
-from promptsweep.analysis.stats.answers import NO_ANSWER
+from promptsweep.analysis.quality import NO_ANSWER
 from promptsweep.search.errors import InputError
 
 _BLUE = COLOURS["selected"]
+MOST_COLOURS = 10  # that a reader can tell apart, and that a legend has room for
 
 
 def plot_spread(frame: pd.DataFrame, by: str = "model") -> Plot:
@@ -72,8 +73,9 @@ def plot_rank_correlation(matrix: pd.DataFrame) -> Plot:
 
 def plot_label_balance(frame: pd.DataFrame) -> Plot:
     keys = ["setup", "study"]
+    silent = {NO_ANSWER}
     prompts = frame.drop_duplicates([*keys, "group", "trial"])
-    figure, panels = facets(frame, keys, (5.2, 1.1 + 0.26 * tallest(prompts, keys)))
+    figure, panels = facets(frame, keys, (5.2, 1.1 + 0.26 * max(5, tallest(prompts, keys))))
     for axes, rows in panels:
         names = [
             row.group
@@ -82,25 +84,28 @@ def plot_label_balance(frame: pd.DataFrame) -> Plot:
             for row in rows.itertuples()
         ]
         shares = rows.assign(bar=names).pivot_table("share", "bar", "class", sort=False).fillna(0)
+        if shares.shape[1] > MOST_COLOURS:
+            common = shares.max().nlargest(MOST_COLOURS - 1).index
+            others = shares.drop(columns=common)
+            shares = shares[common].assign(**{f"({others.shape[1]} others)": others.sum(axis=1)})
+            silent.add(shares.columns[-1])
         starts, bars = shares.cumsum(axis=1) - shares, []
         for index, name in enumerate(shares):
-            colour = SILENT_COLOUR if name == NO_ANSWER else class_colour(index)
+            colour = SILENT_COLOUR if name in silent else class_colour(index)
             bars.append(
                 axes.barh(range(len(shares)), shares[name], 0.7, starts[name], color=colour)
             )
-        if len(bars) <= 15:  # beyond that, colours repeat
-            labels = [" " + plain(name, 18) for name in shares]  # a leading _ would hide one
-            axes.legend(
-                bars,
-                labels,
-                loc="upper left",
-                bbox_to_anchor=(1, 1),
-                frameon=False,
-                fontsize=8,
-                handlelength=1,
-                handletextpad=0.2,
-                labelspacing=0.3,
-            )
+        axes.legend(
+            bars,
+            [" " + plain(name, 18) for name in shares],  # a leading _ would hide one
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            frameon=False,
+            fontsize=8,
+            handlelength=1,
+            handletextpad=0.2,
+            labelspacing=0.3,
+        )
         name_rows(axes, list(shares.index))
         percent(axes, "x", "share of predictions")
     return figure

@@ -7,13 +7,13 @@ from pathlib import Path
 import jinja2
 
 from promptsweep.analysis.reports import sections
-from promptsweep.analysis.reports.plots import charts
+from promptsweep.analysis.reports.plots import charts, quality_charts
 from promptsweep.analysis.results import Results
 from promptsweep.analysis.setups import setting_texts
 from promptsweep.analysis.stats.answers import flips
 from promptsweep.analysis.stats.bootstrap import ranking_intervals
 from promptsweep.analysis.stats.variants import AXES, candidates
-from promptsweep.analysis.verdicts import on_winner
+from promptsweep.analysis.verdicts import on_baseline, on_winner
 from promptsweep.search.data.atomic import atomic
 from promptsweep.search.errors import InputError
 
@@ -56,7 +56,11 @@ def _render(results: Results) -> str:
         winner_shares=sections.class_shares(results, int(frame.trial[0]), calibrated=True),
         probes=sections.probe_rows(results, int(frame.trial[0])),
         unstable=sections.unstable_rows(flipping),
-        comparison=sections.comparison_rows(results),
+        comparison=sections.comparison_blocks(results),
+        quality=results.quality if results.snapshot.answers else None,
+        quality_plots=quality_charts(results),
+        doubtful=sections.doubtful_rows(results),
+        baseline=on_baseline(results.snapshot),
         plots=charts(results, varied, flipping),
         failures=Counter(frame.error.dropna()).most_common(5),
         settings=setting_texts(results.snapshot.study),

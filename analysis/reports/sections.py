@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from promptsweep.analysis.baselines import METHODS
+from promptsweep.analysis.baselines import METHODS, in_blocks
 from promptsweep.analysis.plots.canvas import SILENT_COLOUR, class_colour
+from promptsweep.analysis.quality import NO_ANSWER, input_text
 from promptsweep.analysis.results import Results
-from promptsweep.analysis.stats.answers import NO_ANSWER, Inputs, class_counts, input_text
+from promptsweep.analysis.stats.answers import Inputs, class_counts
 from promptsweep.search.errors import InputError
 from promptsweep.search.predictions import predicted
 from promptsweep.search.prompts.prompt import Prompt
 from promptsweep.search.prompts.template import parse_template
 
-MOST_RANKED, MOST_PROBES, MOST_UNSTABLE = 50, 200, 10
+MOST_RANKED, MOST_PROBES, MOST_UNSTABLE, MOST_DOUBTFUL = 50, 200, 10, 10
 
 
 def if_possible(
@@ -68,14 +69,25 @@ def ranking_rows(results: Results, frame: pd.DataFrame, intervals: pd.DataFrame)
     return list(rows)
 
 
-def comparison_rows(results: Results) -> list[tuple[str, float, str, bool]]:
-    """Each method's name, accuracy and caveat, and whether it is the product's own."""
+def comparison_blocks(results: Results) -> dict[str, list[Any]]:
     if not results.evaluated:
-        return []
-    table = results.compare().sort_values("accuracy", ascending=False, kind="stable")
-    return [
-        (METHODS[r.Index], r.accuracy, r.note, r.Index == "selected") for r in table.itertuples()
-    ]
+        return {}
+    return {
+        title: [
+            row | {"name": METHODS[row["method"]]} for row in rows.reset_index().to_dict("records")
+        ]
+        for title, rows in in_blocks(results.compare()).items()
+    }
+
+
+def doubtful_rows(results: Results) -> list[Any]:
+    """Those most likely to be wrong: of the evaluation rows, or else of the probes."""
+    if results.snapshot.answers:
+        rows = results.quality.rows
+    else:
+        found = probe_rows(results, results.top_trials(1)[0])
+        rows = pd.DataFrame(found, columns=["input", "prediction", "confidence"])
+    return list(rows.nsmallest(MOST_DOUBTFUL, "confidence").to_dict("records"))
 
 
 def probe_rows(results: Results, trial: int) -> list[tuple[str, str, float]]:

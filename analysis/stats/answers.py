@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from promptsweep.analysis.quality import NO_ANSWER, input_text
 from promptsweep.analysis.results import Results
 from promptsweep.analysis.stats.variants import candidates, one_ordering, reordered
 from promptsweep.analysis.suites import Studies, gather
 from promptsweep.search.errors import InputError
 from promptsweep.search.predictions import predicted, probabilities
-from promptsweep.search.prompts.prompt import Fields
 from promptsweep.storage.snapshot import Record
 
-NO_ANSWER = "(no answer)"
 Inputs = Literal["evaluation", "probes"]
 
 
@@ -86,12 +85,6 @@ def flips(studies: Studies, on: Inputs = "evaluation") -> pd.DataFrame:
     if found.empty:
         raise one_ordering()
     return found
-
-
-def input_text(fields: Fields) -> str:
-    if len(fields) == 1:
-        return next(iter(fields.values()))
-    return "\n".join(f"{name}: {text}" for name, text in fields.items())
 
 
 def _needs_evaluation(on: str) -> bool:

@@ -7,7 +7,16 @@ import sys
 
 import typer
 
-from promptsweep.cli import cluster, deploying, exporting, init, reporting, starting, sweeping
+from promptsweep.cli import (
+    cluster,
+    deploying,
+    evaluating,
+    exporting,
+    init,
+    reporting,
+    starting,
+    sweeping,
+)
 from promptsweep.search.errors import PromptsweepError
 
 app = typer.Typer(
@@ -22,7 +31,7 @@ for command in (
     init.init,
     starting.check,
     sweeping.run,
-    sweeping.evaluate,
+    evaluating.evaluate,
     reporting.report,
     reporting.table,
     exporting.export,

@@ -27,19 +27,21 @@ def predict(
     backend: options.Backend = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
+    header: options.Header = None,
 ) -> None:
     """Write INPUT's rows with a prediction, its probabilities and whether to review it."""
     from promptsweep.cli.terminal import say, shares
     from promptsweep.launch.annotation import Annotation, Options
     from promptsweep.launch.outputs import check_not_read
     from promptsweep.search.data.readers import open_table
-    from promptsweep.search.data.sources import DataFile
+    from promptsweep.search.data.sources import as_source
     from promptsweep.search.data.writers import check_output, write_table
 
     predictor = opened(prompt, model, endpoint, dtype, backend)
     export = predictor.export
     check_not_read(output, [data, prompt, export.model.name])
-    table = open_table(DataFile(path=data, encoding=encoding, sheet=sheet), expect=export.fields)
+    source = as_source({"path": data, "encoding": encoding, "sheet": sheet, "header": header})
+    table = open_table(source, expect=export.fields)
     annotation = Annotation(predictor, table, Options(lm_share, review_share, target_accuracy))
     check_output(output, annotation.columns, annotation.own_cells())
     count = table.count()

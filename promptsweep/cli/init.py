@@ -26,16 +26,14 @@ def init(
     label: Annotated[str | None, Option(help="The label column.")] = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
-    header: Annotated[
-        str | None,
-        Option(help="The header's rows, such as 2 or 1-3; or, for a file with none, label,text."),
-    ] = None,
+    header: options.Header = None,
 ) -> None:
     """Write a commented spec for a file of labelled examples."""
     from promptsweep.cli.terminal import say
     from promptsweep.search.data.atomic import atomic
     from promptsweep.search.data.sources import DataFile, as_source
     from promptsweep.search.spec.draft import inspect_examples, spec_text
+    from promptsweep.search.spec.keys import USUAL_MODEL
     from promptsweep.search.spec.yaml_file import read_specs
 
     output = output or Path(Path(examples.name.removesuffix(".gz")).stem + ".yaml")
@@ -59,7 +57,7 @@ def init(
     if encoding:
         keys["encoding"] = encoding
     with atomic(output) as temporary:
-        spec = spec_text(draft, model or "HuggingFaceTB/SmolLM2-360M", endpoint, keys)
+        spec = spec_text(draft, model or USUAL_MODEL, endpoint, keys)
         temporary.write_text(spec, encoding="utf-8")
         try:
             read_specs(temporary)

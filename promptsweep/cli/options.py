@@ -21,6 +21,10 @@ TopK = Annotated[int | None, Option(min=1, help="How many picks to average. Defa
 RetryFailed = Annotated[bool, Option("--retry-failed", help="Try failed candidates again.")]
 Encoding = Annotated[str | None, Option(help="Of a text file that is not UTF-8, such as cp1252.")]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook that has several.")]
+Header = Annotated[
+    str | None,
+    Option(help="The header's rows, such as 2 or 1-3; or, for a file with none, label,text."),
+]
 
 ExportFile = Annotated[Path, Argument(metavar="PROMPT", help="A file from `export` or `run -o`.")]
 MovedModel = Annotated[

@@ -46,9 +46,10 @@ def table(
     from promptsweep.analysis.suites import load_all
     from promptsweep.launch.outputs import check_not_read, database_file
 
-    found = analysis.table(load_all(storage, study), top_k, published=published)
     if output:
         check_not_read(output, [database_file(storage)])
+    found = analysis.table(load_all(storage, study), top_k, published=published)
+    if output:
         found.save(output, format)
         print(f"Wrote {output}.")
     else:

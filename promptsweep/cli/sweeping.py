@@ -1,4 +1,4 @@
-"""Commands that score candidates and print the outcome."""
+"""The command that runs a sweep and prints what it delivered."""
 
 from pathlib import Path
 from typing import Annotated
@@ -44,24 +44,3 @@ def run(
     if output:
         Results(db, names[0]).export().save(output)
         say(f"\n{exporting.next_step(output)}")
-
-
-def evaluate(
-    data: Annotated[Path, Option(metavar="FILE", help="Labelled rows.")],
-    storage: options.Storage = None,
-    study: options.Study = None,
-    workers: options.Workers = None,
-    top_k: options.TopK = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
-) -> None:
-    """Measure every candidate's accuracy, and compare the picks with the baselines."""
-    from promptsweep import api
-    from promptsweep.cli import progress, summary
-    from promptsweep.launch.run import run_studies
-
-    source = {"path": data, "encoding": encoding, "sheet": sheet}
-    db, names = api.submit_evaluation(source, storage, study)
-    with progress.watching(db, names):
-        run_studies(db, names, workers)
-    summary.show_studies(db, names[:1], top_k)

@@ -9,6 +9,7 @@ from promptsweep.search.data.sources import as_source
 from promptsweep.search.errors import InputError
 from promptsweep.search.spec.settings import Settings
 
+USUAL_MODEL = "HuggingFaceTB/SmolLM2-360M"
 SOURCES = ("examples", "unlabelled", "eval", "tuning")
 
 

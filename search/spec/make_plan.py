@@ -53,7 +53,7 @@ def make_plan(spec: Spec, fitter: Fitter | None = None) -> Plan:
         origin={
             "examples": digest([(example.fields, example.label) for example in examples]),
             "unlabelled": digest(unlabelled),
-            "model": _folder_digest(spec.model) or spec.model,
+            "model": model_origin(spec.model),
             "few_shot": str(spec.few_shot),
         },
         notes=tuple(notes),
@@ -106,10 +106,10 @@ def _shuffled(rows: Sequence[Fields], settings: Settings) -> tuple[Fields, ...]:
     return tuple(rows[row] for row in drawn[: max(settings.probes, MOST_UNLABELLED)])
 
 
-def _folder_digest(model: str) -> str | None:
-    """Changes with a model folder's contents, not with its place. Large files are sampled."""
-    if not Path(model, "config.json").is_file():
-        return None
+def model_origin(model: str) -> str:
+    """A hub name, or a hash of a folder's contents, wherever it is. Large files are sampled."""
+    if not any(Path(model, name).is_file() for name in ("config.json", "adapter_config.json")):
+        return model
     hashed = hashlib.sha256()
     for path in sorted(Path(model).iterdir()):
         if path.suffix in (".safetensors", ".bin") or path.name in (

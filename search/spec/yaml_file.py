@@ -46,7 +46,7 @@ def _spec(keys: dict[str, Any], folder: Path) -> Spec:
             keys[key] = as_source(keys[key], folder)
     if isinstance(keys.get("model"), str) and "endpoint" not in keys:
         local = folder / Path(keys["model"]).expanduser()
-        if (local / "config.json").exists() or keys["model"].startswith((".", "~")):
+        if any(local.glob("*config.json")) or keys["model"].startswith((".", "~")):
             keys["model"] = str(local.resolve())
     if isinstance(keys.get("encoder"), str) and (folder / keys["encoder"] / "config.json").exists():
         keys["encoder"] = str((folder / keys["encoder"]).resolve())

@@ -44,7 +44,6 @@ class Database:
             raise absent
         try:
             self.engine = sql.create_engine(self.url, **engine_options(self.url))
-            self._watchdog = None if self.is_sqlite else Watchdog(self.engine, self.name)
             version = self._version()
             if version is None and create:
                 version = self._create()
@@ -66,6 +65,8 @@ class Database:
             migrate(self)
         elif version != schema.FORMAT_VERSION:
             raise StorageError(f"{self.name} has format version {version}. Upgrade promptsweep.")
+        # Only now: creating or migrating the tables may rightly keep a connection for long.
+        self._watchdog = None if self.is_sqlite else Watchdog(self.engine, self.name)
 
     @property
     def now(self) -> sql.ColumnElement[float]:

@@ -55,9 +55,13 @@ def test_an_evaluated_race(opened, raced):
     trials = page.locator("#ranking .trial").all_inner_texts()
     assert list(map(int, trials)) == ranking.trial.tolist()
     assert page.locator("#ranking .range").count() == (ranking.state == "complete").sum()
-    assert f"{ranking.calibrated_accuracy[0]:.1%}" in page.inner_text("#accuracy")
+    assert f"{raced.compare().accuracy['delivered']:.1%} right" in page.inner_text("#accuracy")
     assert page.locator("#probes tbody tr").count() == len(raced.probes)
     assert page.locator("#plots img").count() == 7
+    assert page.locator("#quality img").count() == 2
+    assert page.locator("#classes tbody tr").count() == 3
+    least = raced.quality.rows.input[raced.quality.rows.confidence.idxmin()]
+    assert page.locator("#doubtful .text").first.inner_text() == least
 
 
 @pytest.mark.parametrize(

@@ -126,3 +126,15 @@ def test_chunks_go_to_every_gpu_and_come_back_in_order(export, monkeypatch):
     local = export.model_copy(update={"model": export.model.model_copy(update={"backend": None})})
     pd.testing.assert_frame_equal(ps.predict(local, TEXTS), expected)
     assert set(devices) == {None, "cuda:1", "cuda:2"}
+
+
+def test_evaluate_measures_an_export_and_counts_reviewed_strangers_as_right(export):
+    rows = [*labelled(100, start=100), *labelled(2), {"text": "c 7", "label": "other"}]
+    write_table(Path("eval.csv"), ["text", "label"], [list(row.values()) for row in rows])
+    right = (ps.predict(export, TEXTS).prediction == [row["label"] for row in rows[:100]]).sum()
+    said = cli("evaluate", "prompt.json", "--data", "eval.csv", "--review-share", "1")
+    assert f"Accuracy: {(right + 1) / 101:.1%} on 101 rows" in said
+    assert "2 of the 103 evaluation rows are also examples" in said
+    assert all(part in said for part in ("Macro-F1", "Recall", "confusions", "share reviewed"))
+    assert ps.evaluate_export(export, rows, review_share=0).accuracy == right / 101
+    assert not Path("promptsweep.db").exists()

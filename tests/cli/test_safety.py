@@ -113,6 +113,7 @@ def test_a_folder_replaces_the_exports_server(tiny_export, tiny_model):
 def test_a_precision_that_the_hardware_lacks_is_not_used(tiny_model, storage, monkeypatch):
     keys = {"examples": ROWS[2:6], "unlabelled": ROWS, "probes": 8, "orderings": 1}
     spec = ps.Spec(model=tiny_model, templates=TEMPLATE, format="plain", dtype="bfloat16", **keys)
+    monkeypatch.setattr(loading, "has_precision", lambda dtype, device: True)
     export = ps.sweep(spec, storage).export()
     assert export.model.dtype == "bfloat16"
     monkeypatch.setattr(loading, "has_precision", lambda dtype, device: dtype == "float32")

@@ -52,7 +52,7 @@ def search(planted, **keys):
 )
 def test_later_trials_are_far_better_than_chance(sampler, space, planted, chance):
     late = [search(planted, sampler=sampler, seed=seed, **space)[48:] for seed in (1, 2)]
-    assert np.mean(late) > chance + 0.4
+    assert np.mean(late) > chance + 0.25  # four standard errors of a random search
 
 
 def test_arguments_reach_the_sampler():

@@ -45,9 +45,14 @@ def test_workers_share_a_study_through_pgbouncer_in_transaction_mode(pooled):
     assert outcome(pooled) == outcome_alone(**raced())
 
 
+def impatient(postgres, monkeypatch, seconds):
+    Database(url := postgres.new_database(), create=True)
+    monkeypatch.setattr(watchdog, "SILENT_SECONDS", seconds)
+    return Database(url)
+
+
 def test_a_frozen_back_end_is_left_for_a_new_one_aloud(postgres, monkeypatch, caplog):
-    monkeypatch.setattr(watchdog, "SILENT_SECONDS", 1.0)
-    db, query = Database(postgres.new_database(), create=True), sql.text("SELECT pg_backend_pid()")
+    db, query = impatient(postgres, monkeypatch, 1.0), sql.text("SELECT pg_backend_pid()")
     ((frozen,),) = db.rows(query)
     os.kill(frozen, signal.SIGSTOP)
     try:
@@ -59,6 +64,5 @@ def test_a_frozen_back_end_is_left_for_a_new_one_aloud(postgres, monkeypatch, ca
 
 
 def test_a_statement_that_is_only_slow_gets_through(postgres, monkeypatch):
-    monkeypatch.setattr(watchdog, "SILENT_SECONDS", 0.3)
-    db = Database(postgres.new_database(), create=True)
+    db = impatient(postgres, monkeypatch, 0.3)
     assert db.rows(sql.text("SELECT 7 FROM pg_sleep(0.7)")) == [(7,)]

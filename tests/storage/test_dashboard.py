@@ -83,7 +83,7 @@ def test_a_live_study_in_the_browser(live, page, storage):
     address, finish = live
     page.goto(f"{address}/smartSelection")
     rows = page.locator("tbody tr")
-    expect(rows).to_have_count(5)
+    expect(rows).to_have_count(8)
     headers = [text.split("\n")[0] for text in page.locator("thead th").all_inner_texts()]
 
     def column(name):
@@ -92,10 +92,12 @@ def test_a_live_study_in_the_browser(live, page, storage):
     expect(page.get_by_label(standin_spec().objective, exact=True)).to_be_visible()
     assert column("Param ordering")[0] == "0 1 2 3"
     assert set(column("Param label_words")) == {"class a / class b"}
+    assert column("State") == ["Complete"] * 5 + ["Running", "Waiting", "Waiting"]
+    assert ":" in column("UserAttribute worker")[5]
     for name in ("UserAttribute global_entropy", "UserAttribute local_entropy"):
-        values = sorted(column(name), key=float)
+        values = sorted(filter(None, column(name)), key=float)
         page.get_by_text(name).click()
-        until(lambda n=name, v=values: column(n) in (v, v[::-1]), 60)
+        until(lambda n=name, v=values: list(filter(None, column(n))) in (v, v[::-1]), 60)
     page.goto(f"{address}/note")
     expect(page.get_by_text("Best prompt so far")).to_be_visible()
 

@@ -24,7 +24,10 @@ class Counting(StandIn):
 
 
 def paid(storage, **keys):
-    model, usual = Counting(), {"racing": False, "probes": 64, "eval": labelled(10, start=50)}
+    model, usual = (
+        Counting(),
+        {"racing": False, "probes": 32, "orderings": 6, "eval": labelled(10, start=50)},
+    )
     return model, ps.sweep(standin_spec(**usual | keys), storage, model=model)
 
 
@@ -34,7 +37,7 @@ def paid(storage, **keys):
 )
 def test_another_way_of_selecting_costs_no_model_time(storage, tmp_path, change):
     first, _ = paid(storage, label_words=WORDS)
-    assert len(first.scored) == len(set(first.scored)) > 16 * 74
+    assert len(first.scored) == len(set(first.scored)) > 12 * 42
     second, results = paid(storage, name="second", label_words=WORDS, **change)
     assert (second.scored, second.generated) == ([], 0)
     alone = paid(tmp_path / "alone.db", label_words=WORDS, **change)[1]
@@ -44,9 +47,9 @@ def test_another_way_of_selecting_costs_no_model_time(storage, tmp_path, change)
 @pytest.mark.parametrize(
     ("change", "new"),
     [
-        ({"orderings": 10}, 2 * 74),
-        ({"probes": 100}, 8 * 36),
-        ({"eval": labelled(15, start=50)}, 8 * 5),
+        ({"orderings": 8}, 2 * 42),
+        ({"probes": 100}, 6 * 68),
+        ({"eval": labelled(15, start=50)}, 6 * 5),
     ],
 )
 @pytest.mark.parametrize("unlabelled", [None, labelled(200, start=100)], ids=["generated", "real"])
