@@ -26,6 +26,26 @@ class DatabaseStore:
         self._db.change(observations.delete().filter_by(key=key))
 
 
+class HeldStore(DatabaseStore):
+    """Holds what is added, so that a short task's scores and its result take one commit."""
+
+    def __init__(self, db: Database) -> None:
+        super().__init__(db)
+        self.held: list[dict[str, object]] = []
+
+    def add(self, key: str, data: bytes) -> None:
+        self.held.append({"key": key, "data": data})
+
+    def write(self, connection: sql.Connection) -> None:
+        if self.held:
+            connection.execute(observations.insert(), self.held)
+
+    def flush(self) -> None:
+        if self.held:
+            self._db.transact(self.write)
+            self.held.clear()
+
+
 class StudyStore(DatabaseStore):
     """For work on all of a study's candidates: it reads their scores in one query."""
 

@@ -1,8 +1,10 @@
 import json
 import os
+import sqlite3
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sql
 from hypothesis import settings
 
 import promptsweep as ps
@@ -16,6 +18,13 @@ os.environ["PYTHONPATH"] = str(ROOT)  # so that worker processes find the stand-
 os.environ.pop("PROMPTSWEEP_STORAGE", None)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@sql.event.listens_for(sql.Engine, "connect")
+def without_waiting_for_the_disk(connection, _):
+    """The tests kill processes and not the machine."""
+    if isinstance(connection, sqlite3.Connection) and "PYTEST_CURRENT_TEST" in os.environ:
+        connection.execute("PRAGMA synchronous = OFF")
 
 
 @pytest.fixture(scope="session")

@@ -50,7 +50,6 @@ class Executor:
     def execute(self, tasks: Sequence[Task]) -> None:
         self.refresh()
         for task in tasks:
-            self._recorder.start(task)
             if task.leases > MAX_LEASES:
                 reason = f"{MAX_LEASES} workers died or stalled on it. Is memory running out?"
                 self._recorder.fail(task, reason, final=True)
@@ -99,8 +98,12 @@ class Executor:
                 self._recorder.finish(task, self._usage(), answers)
         else:
             prompts = [plan.prompt(each.candidate) for each in tasks]
-            for each, seen in zip(tasks, observer.observe(prompts, self._rows(task, setup))):
-                self._record_scores(each, seen, setup)
+            observer = Observer(self.model, self._recorder.store, setup.model_key)
+            try:
+                for each, seen in zip(tasks, observer.observe(prompts, self._rows(task, setup))):
+                    self._record_scores(each, seen, setup)
+            finally:
+                self._recorder.store.flush()
 
     def _record_scores(self, task: Task, seen: Observation, setup: Setup) -> None:
         if task.kind == EVALUATE:

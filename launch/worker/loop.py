@@ -76,7 +76,7 @@ class Worker:
         if not self.queue.has_free(study):  # then no model is loaded, nor swapped for another
             return False
         try:
-            while tasks := self.queue.lease(study, executor.model().batch):
+            while tasks := self.queue.lease(executor.study, executor.model().batch):
                 self._held = [task.id for task in tasks]
                 executor.execute(tasks)
                 self._held, worked = [], True

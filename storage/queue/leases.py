@@ -3,7 +3,7 @@
 import os
 import socket
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -12,8 +12,10 @@ from promptsweep.search.errors import InputError
 from promptsweep.search.plan import Candidate
 from promptsweep.search.selection.entries import Proposal
 from promptsweep.storage.database.connection import Database
-from promptsweep.storage.database.schema import candidates, tasks
+from promptsweep.storage.database.schema import SEARCH, candidates, tasks
+from promptsweep.storage.optuna.trials import Report, start_trial
 from promptsweep.storage.queue import presence
+from promptsweep.storage.studies import Study
 
 LEASE_VARIABLE = "PROMPTSWEEP_LEASE_SECONDS"
 MAX_LEASES = 12  # so many, because pre-emption ends a lease through no fault of the candidate's
@@ -37,6 +39,9 @@ class Task(NamedTuple):
     def candidate(self) -> Candidate:
         return Proposal.model_validate_json(self.proposal or "").candidate
 
+    def report(self, state: str, worker: str) -> Report:
+        return Report(self.trial_id or 0, self.number, state, worker=worker, started=self.started)
+
 
 class Queue:
     """One worker's view of the tasks."""
@@ -52,15 +57,24 @@ class Queue:
     def has_free(self, study: int) -> bool:
         return bool(self.db.rows(self._free(study).limit(1)))
 
-    def lease(self, study: int, most: int) -> list[Task]:
+    def lease(self, study: Study, most: int) -> list[Task]:
+        """A candidate's trial starts running with its first task."""
+        statement: Any
         if most > 1:
-            return sorted(
-                Task(*row) for row in self.db.rows(self._taking(self._batch(study, most)))
-            )
-        if study not in self._taking_one:  # building the statement takes longer than running it
-            first = self._free(study).limit(1).with_for_update(skip_locked=True)
-            self._taking_one[study] = self._taking(first)
-        return [Task(*row) for row in self.db.rows(self._taking_one[study])]
+            statement = self._taking(self._batch(study.id, most))
+        elif (statement := self._taking_one.get(study.id)) is None:  # it is slow to build
+            first = self._free(study.id).limit(1).with_for_update(skip_locked=True)
+            statement = self._taking_one[study.id] = self._taking(first)
+
+        def take(connection: Connection) -> list[Task]:
+            taken = sorted(Task(*row) for row in connection.execute(statement))
+            for task in taken:
+                if task.kind == SEARCH and task.start == 0:
+                    start_trial(connection, study.name, task.report("running", self.name))
+            return taken
+
+        # A lease need not reach the disk: if a crash undoes it, the first result still counts.
+        return self.db.transact(take, durable=False)
 
     def note(self, study: int, reason: str) -> None:
         """Record why this worker cannot go on with the study. It counts against no candidate."""
@@ -93,8 +107,6 @@ class Queue:
         ]
         # As an array, PostgreSQL runs the locking query once and looks its ids up by key.
         taken = tasks.c.id == sql.any_(sql.func.array(chosen.scalar_subquery()))
-        # A lease need not reach the disk: if a crash undoes it, the first result still counts.
-        taken &= sql.func.set_config("synchronous_commit", "off", True) == "off"
         return (
             tasks.update()
             .where(tasks.c.id.in_(chosen) if self.db.is_sqlite else taken)

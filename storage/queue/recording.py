@@ -12,8 +12,9 @@ from promptsweep.search.selection.outcome import Outcome
 from promptsweep.search.selection.selector import Assessment
 from promptsweep.search.values import Value
 from promptsweep.storage.database.schema import SEARCH, studies, tasks
+from promptsweep.storage.observations import HeldStore
 from promptsweep.storage.optuna.dashboard import leader_note, write_note
-from promptsweep.storage.optuna.trials import Report, start_trial, write_trials
+from promptsweep.storage.optuna.trials import write_trials
 from promptsweep.storage.queue.leases import Queue, Task, storable
 from promptsweep.storage.studies import Study
 
@@ -25,6 +26,7 @@ Usage = Mapping[str, int]
 class Recorder:
     def __init__(self, queue: Queue, study: Study) -> None:
         self._queue, self._db, self._study = queue, queue.db, study
+        self.store = HeldStore(queue.db)  # what is added to it is written with the next result
         self._leading = -float("inf")  # the best value that this worker knows of
         # Any worker's result is the same, so a late one counts if it is the first.
         self._finishing = (
@@ -34,11 +36,6 @@ class Recorder:
             .values(finished=self._db.now)
             .returning(tasks.c.finished)
         )
-
-    def start(self, task: Task) -> None:
-        if task.kind == SEARCH and task.start == 0:
-            report = self._report(task, "running")
-            self._db.transact(lambda c: start_trial(c, self._study.name, report), durable=False)
 
     def finish(self, task: Task, usage: Usage, result: Value | None = None) -> None:
         self._finish(task, usage, result, lambda *_: None)
@@ -51,7 +48,7 @@ class Recorder:
 
     def finish_round(self, task: Task, usage: Usage, found: Assessment, *, last: bool) -> None:
         def report(connection: Connection, now: float) -> None:
-            ended = self._report(task, "complete" if last else "running")
+            ended = task.report("complete" if last else "running", self._queue.name)
             write_trials(
                 connection, self._study.name, [ended._replace(rounds=[found], finished=now)]
             )
@@ -74,7 +71,9 @@ class Recorder:
 
         def record(connection: Connection) -> None:
             if (now := connection.scalar(update)) and task.kind == SEARCH:
-                report = self._report(task, "failed")._replace(error=storable(reason), finished=now)
+                report = task.report("failed", self._queue.name)._replace(
+                    error=storable(reason), finished=now
+                )
                 write_trials(connection, self._study.name, [report])
 
         self._db.transact(record)
@@ -90,10 +89,12 @@ class Recorder:
         values = {"task": task.id, "usage": dict(usage), "result": text}
 
         def record(connection: Connection) -> None:
+            self.store.write(connection)
             if now := connection.scalar(self._finishing, values):
                 alongside(connection, now)
 
         self._db.transact(record)
+        self.store.held.clear()
 
     def _storing(self, **values: Value) -> Callable[[Connection, float], Any]:
         texts = {column: value.model_dump_json() for column, value in values.items()}
@@ -106,7 +107,3 @@ class Recorder:
         if connection.execute(update.values(leading_value=value)).rowcount:
             note = leader_note(task.number, self._study.plan.prompt(task.candidate))
             write_note(connection, self._study.name, note, {})
-
-    def _report(self, task: Task, state: str) -> Report:
-        worker = self._queue.name
-        return Report(task.trial_id or 0, task.number, state, worker=worker, started=task.started)

@@ -12,7 +12,6 @@ from promptsweep.launch.cluster.placement import share_of_cores
 from promptsweep.search.errors import InputError, ModelError
 from promptsweep.storage.database.connection import Database
 from promptsweep.storage.queue.presence import live_workers
-from promptsweep.storage.studies import PROBES
 from tests.conftest import standin_spec, write_spec
 from tests.launch.processes import CLI, ended, is_gone
 from tests.postgres import PASSWORD
@@ -35,7 +34,7 @@ def stuck(start, tmp_path):
 
 
 def leases(url):
-    return {(task.owner, task.leases) for task in task_rows(url, inputs=PROBES)}
+    return {(task.owner, task.leases) for task in task_rows(url, kind="search")}
 
 
 def test_workers_share_the_machine_and_outlive_one_of_their_own(

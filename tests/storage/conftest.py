@@ -16,6 +16,6 @@ def scoring(url):  # noqa: F811
     keys = {"racing": False, "calibration": "none", "eval": labelled(10, start=50)}
     db, (name,) = api.submit(standin_spec(**keys), url)
     queue, study = Queue(db), get_study(db, name)
-    execute(queue, study, queue.lease(study.id, 1))
+    execute(queue, study, queue.lease(study, 1))
     advance(db, study)
     return db, get_study(db, name)

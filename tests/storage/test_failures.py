@@ -78,7 +78,7 @@ def test_a_candidate_that_kills_its_workers_fails_alone(scoring):
     db, study = scoring
     for _ in range(MAX_LEASES):
         doomed = Queue(db)
-        doomed.lease(study.id, 4)
+        doomed.lease(study, 4)
         db.transact(lambda connection, dead=doomed.worker: forget(connection, dead))
     Worker(db).run([study.name])
     (failed,) = task_rows(db, state="failed")

@@ -21,7 +21,7 @@ from tests.storage.outcomes import execute, task_rows, until
 def test_no_task_is_leased_twice(scoring, url):
     _, study = scoring
     with ThreadPoolExecutor(12) as pool:
-        leases = list(pool.map(lambda _: Queue(Database(url)).lease(study.id, 1), range(12)))
+        leases = list(pool.map(lambda _: Queue(Database(url)).lease(study, 1), range(12)))
     assert sorted(task.number for lease in leases for task in lease) == list(range(8))
 
 
@@ -30,7 +30,7 @@ def test_batches_are_the_same_on_any_number_of_workers(scoring, url):
 
     def take(_):
         queue = Queue(Database(url))
-        while not (batch := queue.lease(study.id, 3)) and queue.has_free(study.id):
+        while not (batch := queue.lease(study, 3)) and queue.has_free(study.id):
             pass
         return [task.number for task in batch]
 
@@ -41,15 +41,15 @@ def test_batches_are_the_same_on_any_number_of_workers(scoring, url):
 def test_a_late_worker_changes_nothing_and_carries_on(scoring, url):
     db, study = scoring
     late, other = Queue(db), Queue(db)
-    (task,) = late.lease(study.id, 1)
+    (task,) = late.lease(study, 1)
     db.change(tasks.update().values(deadline=1))
-    execute(other, study, other.lease(study.id, 1))
+    execute(other, study, other.lease(study, 1))
     (first,) = read_entries(db, study)[0].rounds
     Recorder(late, study).finish_round(task, {}, first.model_copy(update={"value": 9}), last=True)
     Recorder(late, study).fail(task, "too late", final=True)
     assert read_entries(db, study)[0].rounds == (first,)
     assert ps.load(url).study.trials[0].value == first.value
-    assert late.lease(study.id, 1)[0].number == 1
+    assert late.lease(study, 1)[0].number == 1
 
 
 def test_a_slow_task_has_its_lease_renewed(scoring, monkeypatch):
@@ -74,14 +74,14 @@ def test_only_workers_known_to_be_dead_are_reaped(scoring, where, monkeypatch):
     with subprocess.Popen(["true"]) as ended:
         pass
     queue = Queue(db)
-    queue.renew([task.id for task in queue.lease(study.id, 1)])
+    queue.renew([task.id for task in queue.lease(study, 1)])
     db.change(workers.update().values(pid=os.getpid() if where == "alive" else ended.pid))
     if where == "another host":
         db.change(workers.update().values(host="elsewhere"))
     if where == "another container":
         monkeypatch.setattr(presence, "_namespace", lambda: "other-")
     presence.reap(db)
-    assert Queue(db).lease(study.id, 1)[0].number == (0 if where == "here" else 1)
+    assert Queue(db).lease(study, 1)[0].number == (0 if where == "here" else 1)
 
 
 def test_an_interrupt_inside_a_statement_still_hands_work_back(scoring):

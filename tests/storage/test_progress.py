@@ -16,11 +16,11 @@ def midway(scoring):
     for queue in (Queue(db), Queue(db)):
         queue.renew([])
         for _ in range(2):
-            execute(queue, study, queue.lease(study.id, 1))
-        queue.lease(study.id, 1)
+            execute(queue, study, queue.lease(study, 1))
+        queue.lease(study, 1)
     db.change(tasks.update().filter_by(state="done").values(finished=db.now - 1000))
     failing = Queue(db)
-    Recorder(failing, study).fail(*failing.lease(study.id, 1), "it [broke]\0", final=True)
+    Recorder(failing, study).fail(*failing.lease(study, 1), "it [broke]\0", final=True)
     return db
 
 

@@ -41,7 +41,7 @@ class Workers(RuleBasedStateMachine):
         if any(task.leases >= MAX_LEASES - 1 for task in before.values()):
             return
         queue = self.queues[worker]
-        self.held[worker] = queue.lease(self.study.id, most)
+        self.held[worker] = queue.lease(self.study, most)
         for task in self.held[worker]:
             assert before[task.id].deadline <= 1 or before[task.id].owner == queue.worker
         if at_once:

@@ -68,7 +68,7 @@ def test_a_worker_that_joins_a_started_suite_loads_its_model_once(url, tmp_path)
     db, names = api.submit(specs, url)
     # Another worker has settled `dtype: auto` for the first study, but not for the second.
     queue, first = Queue(db), get_study(db, names[0])
-    execute(queue, first, queue.lease(first.id, 1))
+    execute(queue, first, queue.lease(first, 1))
     Worker(db).run(names)
     assert len(logged(tmp_path, "loads")) == 2  # one for each worker
 
