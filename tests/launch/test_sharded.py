@@ -13,7 +13,6 @@ import promptsweep as ps
 from promptsweep.search.models.settings import ModelSettings
 from promptsweep.storage.database.schema import tasks, workers
 from promptsweep.storage.queue.presence import live_workers
-from promptsweep.storage.studies import PROBES
 from tests.conftest import standin_spec
 from tests.launch.processes import LOOPBACK, TORCHRUN, ended, freeze
 from tests.postgres import free_port, require
@@ -74,7 +73,7 @@ def test_two_replicas_in_one_job_finish_a_study_that_a_whole_model_began(
 ):
     keys = {"model": tiny_model, "backend": None, "dtype": "float32", "racing": False}
     reference = ps.sweep(standin_spec(**keys, unlabelled=labelled(8, start=50)), storage)
-    db, scoring = reference.snapshot.db, tasks.update().filter_by(inputs=PROBES)
+    db, scoring = reference.snapshot.db, tasks.update().filter_by(kind="search")
     withheld = {"state": "open", "scores": None, "owner": None, "deadline": db.now + 3600}
     db.change(scoring.where(tasks.c.number.in_([4, 5])).values(withheld))
 
@@ -89,7 +88,7 @@ def test_two_replicas_in_one_job_finish_a_study_that_a_whole_model_began(
         until(lambda n=number: task_rows(db, number=n, state="done") or process.poll())
         os.kill(other.pid, signal.SIGCONT)
     ended(process)
-    assert len({task.owner for task in task_rows(db, inputs=PROBES)}) == 3
+    assert len({task.owner for task in task_rows(db, kind="search")}) == 3
     for trial in (4, 5):
         found = ps.load(storage).probabilities(trial)
         np.testing.assert_allclose(found, reference.probabilities(trial), atol=1e-4)

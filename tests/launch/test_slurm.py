@@ -10,7 +10,6 @@ from promptsweep.launch.cluster.resources import resources
 from promptsweep.launch.cluster.slurm import Jobs, queue_jobs
 from promptsweep.search.errors import InputError, StorageError
 from promptsweep.search.models.settings import ModelSettings
-from promptsweep.storage.studies import PROBES
 from tests.conftest import standin_spec, write_spec
 from tests.launch.processes import CLI, ended
 from tests.postgres import PASSWORD
@@ -59,7 +58,7 @@ def test_a_pre_empted_job_hands_back_requeues_and_finishes(slurm, start, postgre
     os.kill(int(pid), signal.SIGUSR2)
     output += ended(job, 255)
     assert (slurm / "scontrol").read_text() == "requeue 7\n"
-    assert {(task.owner, task.leases) for task in task_rows(url, inputs=PROBES)} == {(None, 0)}
+    assert {(task.owner, task.leases) for task in task_rows(url, kind="search")} == {(None, 0)}
 
     (tmp_path / "hang").unlink()
     output += ended(run_job())
