@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from optuna.study import MaxTrialsCallback
 
 import promptsweep as ps
 from promptsweep.search.models.settings import ModelSettings
@@ -69,26 +70,27 @@ def test_two_ranks_score_and_generate_as_the_whole_model_does(start, tmp_path):
 
 
 def test_two_replicas_in_one_job_finish_a_study_that_a_whole_model_began(
-    start, storage, tiny_model
+    start, storage, tiny_model, tmp_path
 ):
     keys = {"model": tiny_model, "backend": None, "dtype": "float32", "racing": False}
-    reference = ps.sweep(standin_spec(**keys, unlabelled=labelled(8, start=50)), storage)
-    db, scoring = reference.snapshot.db, tasks.update().filter_by(kind="search")
-    withheld = {"state": "open", "scores": None, "owner": None, "deadline": db.now + 3600}
-    db.change(scoring.where(tasks.c.number.in_([4, 5])).values(withheld))
+    spec = standin_spec(**keys | {"probes": 8}, unlabelled=labelled(8, start=50))
+    reference = ps.sweep(spec, tmp_path / "whole.db")
+    db = ps.sweep(spec, storage, callbacks=[MaxTrialsCallback(6)]).snapshot.db
+    scoring = tasks.update().filter_by(kind="search")
+    db.change(scoring.filter_by(state="open").values(deadline=db.now + 3600))
 
     job = ["--nproc-per-node", 4, "--master-addr", "127.0.0.1", "--master-port", free_port()]
     worker = ["-m", "promptsweep", "worker", "--shards", 2, "--sharding", "zero3"]
     process = start(*TORCHRUN, *job, *worker, PROMPTSWEEP_STORAGE=storage, **LOOPBACK)
     until(lambda: len(live_workers(db)) == 2 or process.poll())
     # Each replica must load and score while the other stands still.
-    for number, other in enumerate(db.rows(workers.select()), 4):
+    for number, other in enumerate(db.rows(workers.select()), 6):
         freeze(db, other.pid)
         db.change(scoring.filter_by(number=number).values(deadline=0))
         until(lambda n=number: task_rows(db, number=n, state="done") or process.poll())
         os.kill(other.pid, signal.SIGCONT)
     ended(process)
     assert len({task.owner for task in task_rows(db, kind="search")}) == 3
-    for trial in (4, 5):
+    for trial in (6, 7):
         found = ps.load(storage).probabilities(trial)
         np.testing.assert_allclose(found, reference.probabilities(trial), atol=1e-4)
