@@ -6,23 +6,26 @@ from typing import Annotated
 
 from typer import Argument
 
-from promptsweep.cli import options, sweeping
+from promptsweep.cli import deploying, options, sweeping
 from promptsweep.search.errors import InputError
 
 
 def demo(
     folder: Annotated[Path, Argument(help="Where to put its files.")] = Path("promptsweep-demo"),
 ) -> None:
-    """Copy the bundled example into a folder, and run it with GPT-2."""
+    """Copy the bundled example into a folder, sweep it with GPT-2, and classify its backlog."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for name in ("reviews.yaml", "reviews.csv", "reviews_eval.csv"):
+        for name in ("reviews.yaml", "reviews.csv", "reviews_backlog.csv", "reviews_eval.csv"):
             if not (folder / name).exists():
                 (folder / name).write_bytes((files("promptsweep.examples") / name).read_bytes())
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
     print(f"Running {folder / 'reviews.yaml'}. Its reviews are model-written and model-labelled.")
-    sweeping.run(folder / "reviews.yaml", storage=str(folder.resolve() / "promptsweep.db"))
+    storage, prompt = str(folder.resolve() / "promptsweep.db"), folder / "prompt.json"
+    sweeping.run(folder / "reviews.yaml", storage=storage, output=prompt)
+    print("\nClassifying the backlog.")
+    deploying.predict(prompt, folder / "reviews_backlog.csv", folder / "reviews_sorted.csv")
     print(f"Run further commands in {folder}.")
 
 

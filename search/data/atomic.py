@@ -1,13 +1,14 @@
 """Write a file whole or not at all."""
 
 import errno
-import fcntl
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
 
 from promptsweep.search.errors import InputError
 
@@ -29,24 +30,34 @@ def atomic(path: Path | str, keep: bool = True) -> Iterator[Path]:
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
             raise InputError(f"Cannot write {path}: it is not a writable file. Give another name.")
         for other in target.parent.glob(f".unfinished-{'[0-9a-f]' * 12}*"):
-            with suppress(OSError), other.open("rb+") as abandoned:
-                fcntl.flock(abandoned, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                other.unlink()
-        with ExitStack() as stack:
-            while not draft.exists():  # another writer may remove it just before it is locked
-                stream = stack.enter_context(draft.open("xb"))
-                with suppress(OSError):  # a file system without locks keeps its leftovers
-                    fcntl.flock(stream, fcntl.LOCK_EX)
-            stack.callback(draft.unlink, missing_ok=True)
+            with suppress(OSError), _claimed(other, wait=False):  # filelock's Timeout is an OSError
+                pass
+        with _claimed(draft, wait=True):
+            draft.touch(exist_ok=False)
             if target.exists():
                 shutil.copymode(target, draft)
             in_block = True
             yield draft
             in_block = False
             if keep:
-                os.fsync(stream.fileno())
+                with draft.open("rb+") as stream:
+                    os.fsync(stream.fileno())
                 draft.replace(target)
     except OSError as error:
         if in_block and error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise  # it may come from the model or the input, not from this file
         raise InputError(f"Cannot write {path}: {error.strerror}. Write it elsewhere.") from None
+
+
+@contextmanager
+def _claimed(draft: Path, wait: bool) -> Iterator[None]:
+    """Hold the draft's lock, and then remove the draft and the lock's own file."""
+    lock = draft.with_suffix(".lock")
+    held = FileLock(lock, blocking=wait)
+    held.acquire()
+    try:
+        yield
+    finally:
+        draft.unlink(missing_ok=True)
+        held.release()
+        lock.unlink(missing_ok=True)

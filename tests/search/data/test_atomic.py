@@ -26,7 +26,7 @@ def test_atomic_keeps_links_and_permissions(tmp_path):
 def test_the_next_write_removes_what_a_killed_one_left(tmp_path):
     path, mine = tmp_path / "out.csv", tmp_path / ".unfinished-novel.txt"
     assert subprocess.run([sys.executable, "-c", KILLED, path], check=False).returncode == -9
-    assert [left.read_text() for left in tmp_path.iterdir()] == ["half"]
+    assert [left.read_text() for left in tmp_path.glob("*.csv")] == ["half"]
     mine.touch()
     with atomic(path) as draft:
         draft.write_text("whole")
