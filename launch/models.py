@@ -5,7 +5,7 @@ from typing import Any
 
 from promptsweep.search.classifier import Classifier
 from promptsweep.search.errors import InputError, ModelError, PromptsweepError
-from promptsweep.search.models.base import Model
+from promptsweep.search.models.base import Model, Resumable
 from promptsweep.search.models.identity import Identity
 from promptsweep.search.models.settings import ModelSettings
 from promptsweep.search.plan import Plan, Setup
@@ -15,6 +15,10 @@ Loader = Callable[[ModelSettings], Model]
 
 
 def load_model(settings: ModelSettings, device: str | None = None) -> Model:
+    if settings.backend == "vllm":
+        from promptsweep.search.models.vllm.model import VllmModel
+
+        return VllmModel(settings, device)
     if settings.backend:
         known: dict[str, Loader] = {}
         backend = resolve("back end", settings.backend, known)
@@ -45,7 +49,7 @@ def adopt_model(model: Any, tokenizer: Any = None) -> Model:
 
 
 def is_local(settings: ModelSettings) -> bool:
-    return not (settings.endpoint or settings.backend)
+    return settings.backend == "vllm" or not (settings.endpoint or settings.backend)
 
 
 class ModelCache:
@@ -75,6 +79,7 @@ def study_model(name: str, plan: Plan, setup: Setup | None, models: ModelCache) 
     settings = plan.settings.model_settings
     model = models(settings, setup.identity if setup else None)
     if setup:
+        model = _as_scored_before(model, setup.identity)
         first, here = setup.identity, Identity.of(model)
         # At a server, the way of scoring must hold too.
         same_method = not settings.endpoint or first.description == here.description
@@ -90,12 +95,18 @@ def export_model(classifier: Classifier, load: Loader, *, exact: bool = False) -
     """The classifier's model, refused if its weights are not those that it was fitted with."""
     settings, first = classifier.model, classifier.identity
     model = _loaded(load, settings if exact else _runnable(settings))
+    model = _as_scored_before(model, first) if first else model
     if first and not _same(settings, first, here := Identity.of(model)):
         raise ModelError(
             f"The export was made with {first}, and {settings.name} is now {here}. Its answers "
             "would be wrong. Name the original with --model, or sweep again with this one."
         )
     return model
+
+
+def _as_scored_before(model: Model, first: Identity) -> Model:
+    """By the recorded method, though the server may now allow a better one."""
+    return (isinstance(model, Resumable) and model.resuming(first.description)) or model
 
 
 def _same(settings: ModelSettings, first: Identity, here: Identity) -> bool:

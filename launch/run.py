@@ -13,6 +13,7 @@ from promptsweep.launch.worker.processes import run_local
 from promptsweep.launch.worker.signals import unwinding_on_sigterm
 from promptsweep.search.errors import InputError
 from promptsweep.search.models.sharded import Sharding
+from promptsweep.search.models.vllm.options import gpus_per_model
 from promptsweep.storage.database.connection import Database
 from promptsweep.storage.database.schema import SETUP
 from promptsweep.storage.queue.presence import check_host
@@ -93,7 +94,8 @@ def _count(db: Database, names: Sequence[str], wanted: int | None) -> int:
         return wanted or 1
     import torch
 
-    return max(1, torch.cuda.device_count())
+    each = max(gpus_per_model(study.plan.settings.model_settings) for study in pending)
+    return max(1, torch.cuda.device_count() // each)
 
 
 def _names_the_script(study: Study) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from promptsweep.launch.models import is_local
 from promptsweep.search.errors import StorageError
 from promptsweep.search.plan import Plan
 from promptsweep.search.prompts.prompt import Example, Prompt
@@ -66,13 +67,15 @@ def retry_failed(db: Database, names: Sequence[str]) -> int:
 
 def window_test(settings: Settings, examples: Sequence[Example]) -> Callable[[Draw], bool]:
     """Whether a draw leaves room in the model's window for nine in ten inputs."""
-    if settings.endpoint or settings.backend:
+    if not is_local(settings.model_settings):
         return lambda draw: True
     from promptsweep.search.models.local.encoding import Encoder
     from promptsweep.search.models.local.loading import load_tokenizer, window_of
 
-    tokenizer, config = load_tokenizer(settings.model)
+    tokenizer, config = load_tokenizer(settings.model, settings.revision)
     encoder, window = Encoder(tokenizer), window_of(config)
+    if isinstance(limit := settings.backend_options.get("max_model_len"), int) and limit > 0:
+        window = limit  # vLLM's
     inputs = [example.fields for example in examples[:: max(1, len(examples) // 200)]]
     words = (
         settings.label_words[0]

@@ -69,7 +69,7 @@ def check_fit(model: Model, plan: Plan, formats: tuple[Format, ...]) -> None:
 def _way_to_fit(plan: Plan) -> str:
     settings, fixes = plan.settings, []
     if len(plan.example_sets[0]) > len(plan.classes):
-        can_fit = not (settings.fit_examples or settings.endpoint or settings.backend)
+        can_fit = not (settings.fit_examples or settings.endpoint or ":" in str(settings.backend))
         fixes += ["set `fit_examples: true`"] * can_fit + ["lower `shots_per_class`"]
     fixes += ["shorten the examples", "use a model with a longer window"]
     return f"To fix that, {', '.join(fixes[:-1])} or {fixes[-1]}."

@@ -32,6 +32,8 @@ def run_replica(
     replica = Replica(device, sharding)
 
     def load(settings: ModelSettings) -> Model:
+        if settings.backend == "vllm":
+            raise ModelError("Drop --shards, and set tensor_parallel_size in backend_options.")
         return replica.load(settings) if is_local(settings) else load_model(settings)
 
     if place.rank % shards:

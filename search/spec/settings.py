@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from promptsweep.search.models.base import Format
+from promptsweep.search.models.options import Options
 from promptsweep.search.models.settings import Dtype, Endpoint, ModelSettings
 from promptsweep.search.prompts.prompt import Retrieval
 from promptsweep.search.prompts.template import parse_template
@@ -63,7 +64,7 @@ class Settings(Value):
     dtype: Dtype = "auto"
     endpoint: Endpoint | None = None
     backend: str | None = None
-    backend_options: dict[str, Any] = Field(default_factory=dict)
+    backend_options: Options = Field(default_factory=dict)
     encoder: str | None = Field(default=None, min_length=1)
 
     label_column: str = "label"

@@ -16,6 +16,12 @@ _UNFILTERED = {"top_k": -1, "min_p": 0, "repetition_penalty": 1, "repeat_penalty
 _NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}, "reasoning_effort": "none"}
 _PREFILL = {"continue_final_message": True, "add_generation_prompt": False}
 _OPTIONAL = frozenset([*_UNFILTERED, *_NO_THINKING, *_PREFILL, "seed", "stop"])
+_LEAST_NEEDED_FIRST = (
+    {*_UNFILTERED, *_PREFILL, "chat_template_kwargs"},
+    {*_NEUTRAL},
+    {"reasoning_effort"},
+    {"seed", "stop"},
+)
 _LIMIT_FIELDS = {"max_tokens", "max_completion_tokens", "max_output_tokens"}
 _USUAL_MINIMUMS = (4, 16)  # of those fields: OpenAI's recent chat models, and its Responses API
 USUAL_CAPS = (20, 5)  # on the length of a list of likely tokens
@@ -76,8 +82,8 @@ class Dialect:
         optional = _OPTIONAL - self.refused
         if refusal.status == 404 and "parameters" in words:
             # OpenRouter has no provider that knows every field, and does not say which.
-            fewer = self.refused | (optional or set(_NEUTRAL))
-            return replace(self, refused=fewer) if fewer != self.refused else None
+            group = next((group for group in _LEAST_NEEDED_FIRST if group - self.refused), None)
+            return replace(self, refused=self.refused | group) if group else None
         if refusal.status not in (400, 422):
             return None
         shorter = next((replace(self, top=cap) for cap in USUAL_CAPS if cap < self.top), None)
