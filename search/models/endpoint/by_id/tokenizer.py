@@ -74,7 +74,7 @@ class Tokenizer:
 
     async def _join(self, context: Context, tokens: Tokens, text: str) -> Join:
         async with self._lock:
-            for size in range(1, _MOST_REPLACED + 2):
+            for size in range(1, _MOST_REPLACED + 3):
                 if known := self._joins.get((tokens[-size:], text)):
                     return known
             whole = await self._encode(context, text)
@@ -82,8 +82,9 @@ class Tokenizer:
             join = Join(len(tokens) - shared, whole[shared:])
             if len(self._joins) == _MOST_JOINS:
                 self._joins.clear()
-            # Nothing merges across a token that is left as it was, so none before it matters.
-            self._joins[tokens[max(shared - 1, 0) :], text] = join
+            # Nothing merges across a token that is left as it was. The one before that can still
+            # decide where the text is split into words, as in `?'` + `s` against `it'` + `s`.
+            self._joins[tokens[max(shared - 2, 0) :], text] = join
             return join
 
     async def _encode(self, context: Context, answer: str) -> Tokens:

@@ -4,7 +4,7 @@ import asyncio
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from promptsweep.search.errors import CandidateError
@@ -114,8 +114,9 @@ def both(request):
 
 
 @given(queries=st.lists(texts, min_size=1, max_size=5), gap=st.sampled_from(["", " "]))
+@example(queries=["😀'", "it'"], gap="")
 def test_ids_are_those_of_the_local_back_end(both, queries, gap):
-    for words in [("billing error", "-1"), ("refund", "refund denied")]:
+    for words in [("billing error", "-1", "s"), ("refund", "refund denied")]:
         request = Request("Start ", queries, tuple(gap + word for word in words), "\n\nA")
         for query, wanted in zip(queries, both[0].questions(request)):
             assert asyncio.run(both[1].question(request, query))[:2] == wanted[:2]
