@@ -105,6 +105,7 @@ def test_real_vllm_sweeps_and_predicts_as_the_local_back_end_does(tmp_path, stor
     folder, found = save_for_vllm(tmp_path / "model"), []
     keys = {"examples": ROWS[2:6], "unlabelled": ROWS, "templates": [TEMPLATE], "orderings": 4}
     keys |= {"model": folder, "dtype": "float32", "readout": "none"}
+    keys |= {"probes": len(ROWS)}  # none are generated, since each back end draws its own
     for name, more in {"local": {}, "vllm": {"backend": "vllm"}}.items():
         options = VLLM_OPTIONS if more else {}
         spec = ps.Spec(name=name, backend_options=options, **keys, **more)
