@@ -77,7 +77,7 @@ def gather(
         usable, setup_names([(r.snapshot.db, r.snapshot.study) for r in usable])
     ):
         plan, frame = results.snapshot.plan, analyse(results)
-        shown = plan.settings.retrieval.k if plan.settings.retrieval else len(plan.example_sets[0])
+        shown = plan.examples_shown
         keys = {
             "study": results.name,
             "setup": setup,

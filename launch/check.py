@@ -75,9 +75,9 @@ def _preview(model: Model, plan: Plan, format_: Format, evaluation_rows: int) ->
         tokens = requests * (opening + added)
         seconds = elapsed / len(sample) * (scores + generated)
     else:
-        openings = scores if plan.settings.retrieval else candidates
+        openings = scores if prompt.varies else candidates
         tokens = openings * opening + (scores + 3 * generated) * each
-        sampled = opening * (len(sample) if plan.settings.retrieval else 1) + len(sample) * each
+        sampled = opening * (len(sample) if prompt.varies else 1) + len(sample) * each
         seconds = elapsed * tokens / sampled
     return Preview(
         prompt=prompt,

@@ -6,11 +6,16 @@ from typing import NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from promptsweep.search.errors import InputError
 from promptsweep.search.models.identity import Identity
 from promptsweep.search.models.settings import ModelSettings
 from promptsweep.search.observer import Observer
 from promptsweep.search.predictions import ensemble, probabilities
 from promptsweep.search.prompts.prompt import Fields, Prompt
+from promptsweep.search.readout.estimate import Estimate as Estimate
+from promptsweep.search.readout.features import has_answer, relative_scores
+from promptsweep.search.readout.readout import Readout
+from promptsweep.search.readout.rows import ENCODER, PROMPT, STATES
 from promptsweep.search.values import Array, Flags, Value
 
 
@@ -18,18 +23,12 @@ class Classified(NamedTuple):
     probabilities: Array  # [rows, classes]; a row with no answer is NaN
     confidence: Array  # [rows]: the chance that the prediction is right
     shortened: Flags  # [rows]: where the input lost its end to fit the window
+    unfamiliar: Flags  # [rows]: where the input is far from every row that was fitted on
 
     @classmethod
     def unanswered(cls, rows: int, classes: int) -> "Classified":
-        return cls(np.full((rows, classes), np.nan), np.full(rows, np.nan), np.zeros(rows, bool))
-
-
-class Estimate(Value):
-    """The accuracy to expect, from 0 to 1, with its 90% interval."""
-
-    low: float
-    value: float
-    high: float
+        flags = np.zeros((2, rows), bool)
+        return cls(np.full((rows, classes), np.nan), np.full(rows, np.nan), *flags)
 
 
 class Classifier(Value):
@@ -38,11 +37,17 @@ class Classifier(Value):
     prompts: tuple[Prompt, ...] = Field(min_length=1)
     label_column: str = "label"
     estimate: Estimate | None = None
+    readout: Readout | None = None  # without one, the prompts' calibrated probabilities stand
 
     @model_validator(mode="after")
     def _alike(self) -> Self:
         if len({(tuple(p.classes), frozenset(p.fields)) for p in self.prompts}) > 1:
             raise ValueError("the prompts must have the same classes and columns")
+        wanted = self.readout and (1, len(self.readout.blends[0].bias))
+        if wanted and wanted != (len(self.prompts), len(self.classes)):
+            raise ValueError(
+                "`readout` goes with one prompt, and the classes that it was fitted on"
+            )
         return self
 
     @property
@@ -53,12 +58,28 @@ class Classifier(Value):
     def fields(self) -> tuple[str, ...]:
         return self.prompts[0].fields
 
+    @property
+    def encoder(self) -> str | None:
+        return self.readout.training.encoder if self.readout else None
+
+    def agreement(self, lm_share: float) -> float | None:
+        """The share of predictions that ``lm_share`` is expected to leave as they are at 1."""
+        cascade = self.readout.cascade if self.readout else None
+        return cascade.agreement[round(100 * lm_share)] if cascade else None
+
     def classify(
         self, observer: Observer, rows: Sequence[Fields], lm_share: float = 1.0
     ) -> Classified:
         """``lm_share`` is the share of rows, the doubtful ones, that go to the language model."""
+        if lm_share < 1 and not self.encoder:
+            raise InputError(
+                "This classifier has no read-out on an encoder, so every row needs the language "
+                "model. Leave the LM share at 1, or sweep with `encoder` and `readout: auto`."
+            )
+        if self.readout:
+            return self._read_out(self.readout, observer, rows, lm_share)
         p, shortened = self.prompt_probabilities(observer, rows)
-        return Classified(p, p.max(1), shortened)
+        return Classified(p, p.max(1), shortened, np.zeros(len(rows), bool))
 
     def prompt_probabilities(
         self, observer: Observer, rows: Sequence[Fields]
@@ -69,3 +90,29 @@ class Classifier(Value):
             [probabilities(s.log_p, own.calibration) for s, own in zip(seen, self.prompts)]
         )
         return p, np.any([each.shortened for each in seen], axis=0)
+
+    def _read_out(
+        self, readout: Readout, observer: Observer, rows: Sequence[Fields], lm_share: float
+    ) -> Classified:
+        p, confidence, shortened, unfamiliar = Classified.unanswered(len(rows), len(self.classes))
+        sent, embedded = np.arange(len(rows)), None
+        if self.encoder and readout.cascade:
+            embedded = readout.hear(ENCODER, observer.embed(self.encoder, rows))
+            p, unfamiliar = readout.probabilities({ENCODER: embedded.vote}), embedded.unfamiliar
+            sent = np.flatnonzero(readout.cascade.doubtful(p, lm_share))
+        if len(sent):
+            asked = [rows[row] for row in sent.tolist()]
+            (seen,) = observer.observe(self.prompts, asked, states=STATES in readout.heads)
+            shortened[sent] = seen.shortened
+            sent, seen = sent[answered := has_answer(seen.log_p)], seen.take(answered)
+            votes = {PROMPT: relative_scores(seen.log_p)}
+            if seen.states is not None:
+                votes[STATES], _, strange = readout.hear(STATES, seen.states)
+                unfamiliar[sent] = unfamiliar[sent] if embedded else strange
+            p[sent] = readout.probabilities(
+                votes | ({ENCODER: embedded.vote[sent]} if embedded else {})
+            )
+        confidence = p.max(1)
+        if embedded:
+            confidence *= readout.in_scope(embedded, p.argmax(1))
+        return Classified(p, confidence, shortened, unfamiliar)

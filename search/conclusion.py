@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from promptsweep.search.classifier import Classifier
-from promptsweep.search.fitting import class_mix, fit_classifier
+from promptsweep.search.fitting import fit_classifier
 from promptsweep.search.observer import Observer
 from promptsweep.search.plan import Plan, Setup
 from promptsweep.search.rivals import baseline_predictions
@@ -27,7 +27,7 @@ def conclude(
     # Those that break more constraints than the winner would only mislead the fit.
     broken = [entry.rounds[-1].merit[0] for entry in contenders]
     sound = prompts[: broken.count(broken[0])]
-    mix = class_mix(observer, plan, setup, sound) if selector.estimates_mix else selector.prior
+    classifier, mix = fit_classifier(observer, plan, setup, sound)
     calibrations = {}
     for entry in order:
         if found := entry.assessment:
@@ -45,11 +45,8 @@ def conclude(
         intervals=ranking_intervals(plan, setup, contenders, observer.observe(prompts, inputs)),
         baseline_right=_baseline_right(observer, plan),
     )
-    finishers = [
-        prompt.model_copy(update={"calibration": calibrations.get(entry.number)})
-        for prompt, entry in zip(sound, contenders)
-    ]
-    return outcome, fit_classifier(observer, plan, setup, finishers, mix)
+    winner = prompts[0].model_copy(update={"calibration": calibrations.get(order[0].number)})
+    return outcome, classifier.model_copy(update={"prompts": (winner,)})
 
 
 def _baseline_right(observer: Observer, plan: Plan) -> list[bool]:

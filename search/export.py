@@ -113,7 +113,7 @@ def _read(path: str | Path) -> dict[str, Any] | None:
 
 def _rendered(prompt: Prompt) -> dict[str, Any] | None:
     """What the model is sent, for programs that do not use promptsweep."""
-    if prompt.retrieval:
+    if prompt.varies:
         return None
     request, template = prompt.request([]), parse_template(prompt.template)
     slots = [*(f"{{{name}}}" for name in template.slots), ""]

@@ -1,34 +1,42 @@
-"""Fits the classifier from a finished search. It sees no evaluation row."""
+"""Fits the classifier when a search ends, and again with more labels. It sees no evaluation row."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from promptsweep.search.calibration.anchors import find_anchors
-from promptsweep.search.calibration.class_mix import estimate_mix
 from promptsweep.search.classifier import Classifier
+from promptsweep.search.errors import InputError
+from promptsweep.search.observations import row_keys
 from promptsweep.search.observer import Observer
 from promptsweep.search.plan import Plan, Setup
-from promptsweep.search.prompts.prompt import Fields, Prompt
-from promptsweep.search.selection.objectives import normalise
-from promptsweep.search.selection.selector import answered
+from promptsweep.search.prompts.prompt import Example, Prompt
+from promptsweep.search.readout.features import has_answer, relative_scores
+from promptsweep.search.readout.fit import class_mix, fit_readout
+from promptsweep.search.readout.gathering import gather
+from promptsweep.search.readout.matrix import Matrix
+from promptsweep.search.readout.rows import ENCODER, MOST_LABELLED, STATES, Role, Training
+from promptsweep.search.selection.selector import calibration_name, class_prior, estimates_mix
 from promptsweep.search.values import Array
 
-
-def class_mix(observer: Observer, plan: Plan, setup: Setup, finishers: Sequence[Prompt]) -> Array:
-    """Each class's share of the probes. ``finishers`` are best first."""
-    log_p = normalise(np.array([seen.log_p for seen in observer.observe(finishers, setup.probes)]))
-    for own in log_p:  # an abstention counts as the prompt's usual answer
-        own[np.isnan(own[:, 0])] = normalise(answered(own).mean(0))
-    return estimate_mix(log_p, find_anchors(observer, plan, setup))
+AnyClassifier = TypeVar("AnyClassifier", bound=Classifier)
 
 
 def fit_classifier(
-    observer: Observer, plan: Plan, setup: Setup, finishers: Sequence[Prompt], mix: Array
-) -> Classifier:
-    """``finishers`` are best first, and calibrated to ``mix``."""
-    return prompts_alone(plan, setup, finishers[:1])
+    observer: Observer, plan: Plan, setup: Setup, finishers: Sequence[Prompt]
+) -> tuple[Classifier, Array]:
+    """The classifier of the first finisher, and the mix that prompts are to be calibrated to."""
+    classifier, mix = prompts_alone(plan, setup, finishers[:1]), class_prior(plan)
+    # With nothing but the scores to go on, a read-out would only overrule the user's calibration.
+    more = plan.settings.encoder or getattr(observer.model, "gives_states", False)
+    if plan.settings.fits_readout and (more or calibration_name(plan) == "adaptive"):
+        training = gather(observer, plan, setup, finishers)
+        readout, estimate, found = fit_readout(training, costly=bool(finishers[0].shortlist))
+        classifier = classifier.model_copy(update={"readout": readout, "estimate": estimate})
+        return classifier, found if estimates_mix(plan) else mix
+    if estimates_mix(plan):
+        mix = class_mix(gather(observer, plan, setup, finishers))
+    return classifier, mix
 
 
 def prompts_alone(plan: Plan, setup: Setup, prompts: Sequence[Prompt]) -> Classifier:
@@ -42,13 +50,58 @@ def prompts_alone(plan: Plan, setup: Setup, prompts: Sequence[Prompt]) -> Classi
     )
 
 
-def nearest_centroid(observer: Observer, plan: Plan, rows: Sequence[Fields]) -> NDArray[np.int64]:
-    """The class whose examples and name have the nearest mean embedding."""
-    encoder = plan.settings.encoder or ""
-    names = [{"text": plan.settings.descriptions.get(c, c.replace("_", " "))} for c in plan.classes]
-    known = observer.embed(encoder, [*names, *(row.fields for row in plan.labelled)])
-    labels = np.array([*plan.classes, *(row.label for row in plan.labelled)])
-    centres = np.array([known[labels == name].mean(0) for name in plan.classes])
-    centres /= np.linalg.norm(centres, axis=1, keepdims=True)
-    nearest: NDArray[np.int64] = (observer.embed(encoder, rows) @ centres.T).argmax(1)
-    return nearest
+def refit(
+    classifier: AnyClassifier, observer: Observer, examples: Sequence[Example]
+) -> AnyClassifier:
+    """With these labels too. A row that has one already takes the new label, and is not scored."""
+    if not classifier.readout:
+        raise InputError(
+            "This export is a prompt alone, with no read-out to fit. Sweep with `readout: auto` "
+            "and the default objective, and export without --trial or --top-k."
+        )
+    columns = {name: column for column, name in enumerate(classifier.classes)}
+    if unknown := sorted({example.label for example in examples} - set(columns)):
+        raise InputError(
+            f"The classifier has no class {unknown[0]!r}. Correct that label, or add the class "
+            "to the examples and sweep again."
+        )
+    training = classifier.readout.training
+    given = {key.hex(): e for key, e in zip(row_keys(e.fields for e in examples), examples)}
+    labels = list(training.labels)
+    for row, key in zip(np.flatnonzero(np.array(training.roles) == Role.LABELLED), training.keys):
+        if key in given:
+            labels[row] = columns[given.pop(key).label]
+    if len(training.keys) + len(given) > MOST_LABELLED:
+        raise InputError(
+            f"A read-out learns from at most {MOST_LABELLED:,} labelled rows, and these would make "
+            f"{len(training.keys) + len(given):,}. Give fewer, such as the corrections alone."
+        )
+    labels += [columns[example.label] for example in given.values()]
+    training = training.model_copy(update={"labels": tuple(labels)})
+    if given:
+        training = _with_rows(training, observer, classifier.prompts[0], given)
+    readout, estimate, _ = fit_readout(training, costly=bool(classifier.prompts[0].shortlist))
+    return classifier.model_copy(update={"readout": readout, "estimate": estimate})
+
+
+def _with_rows(
+    training: Training, observer: Observer, prompt: Prompt, new: dict[str, Example]
+) -> Training:
+    rows, sources = [example.fields for example in new.values()], dict(training.sources)
+    (seen,) = observer.observe([prompt], rows, states=STATES in sources)
+    answered = has_answer(seen.log_p)
+    if training.encoder:
+        sources[ENCODER] = sources[ENCODER].adding(observer.embed(training.encoder, rows))
+    if seen.states is not None:
+        sources[STATES] = sources[STATES].adding(seen.states[answered])
+    else:  # the model has moved to a server, which shows no states
+        sources.pop(STATES, None)
+    scores = np.concatenate([training.scores.array, relative_scores(seen.log_p[answered])])
+    more = {
+        "sources": sources,
+        "scores": Matrix.of(scores),
+        "scored": (*training.scored, *answered.tolist()),
+        "roles": (*training.roles, *[Role.LABELLED] * len(new)),
+        "keys": (*training.keys, *new),
+    }
+    return training.model_copy(update=more)

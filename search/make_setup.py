@@ -17,6 +17,7 @@ from promptsweep.search.selection.drift import measure_drift
 from promptsweep.search.selection.label_check import check_label_words
 from promptsweep.search.selection.selector import DEFAULT_OBJECTIVE, Selector
 from promptsweep.search.space.axes import first_candidate, own_label_words
+from promptsweep.search.space.examples import MANY_CLASSES
 from promptsweep.search.space.proposals import propose_label_words, propose_paraphrases
 
 # What `format: auto` compares the formats on: a twelfth of a default sweep for each.
@@ -57,7 +58,7 @@ def allowed_formats(model: Model, plan: Plan) -> tuple[Format, ...]:
 
 def check_fit(model: Model, plan: Plan, formats: tuple[Format, ...]) -> None:
     """Refuse when the user's own prompt fits in no format. Other candidates fail one by one."""
-    if model.window is None or plan.settings.retrieval:
+    if model.window is None or plan.settings.retrieval or plan.shortlist:
         return
     own = first_candidate(plan)
     prompts = [plan.prompt(own.model_copy(update={"format": format_})) for format_ in formats]
@@ -71,6 +72,8 @@ def _way_to_fit(plan: Plan) -> str:
     if len(plan.example_sets[0]) > len(plan.classes):
         can_fit = not (settings.fit_examples or settings.endpoint or ":" in str(settings.backend))
         fixes += ["set `fit_examples: true`"] * can_fit + ["lower `shots_per_class`"]
+    if len(plan.classes) > MANY_CLASSES and not settings.encoder:
+        fixes += ["name an `encoder` so that each input is offered only its nearest classes"]
     fixes += ["shorten the examples", "use a model with a longer window"]
     return f"To fix that, {', '.join(fixes[:-1])} or {fixes[-1]}."
 

@@ -8,6 +8,7 @@ from dataclasses import astuple
 from itertools import groupby
 
 from promptsweep.search.models.base import Completion, Metered, Model, Request, Sampling
+from promptsweep.search.models.encoder import embed
 from promptsweep.search.observations import (
     Block,
     Known,
@@ -80,10 +81,7 @@ class Observer:
         keys, place = row_keys(rows), digest(["embeddings", encoder])
         by_key, known = dict(zip(keys, rows)), Known(self.store.read(place))
         if missing := known.missing(by_key):
-            from promptsweep.search.models.encoder import embed  # imports torch
-
-            with self._turn:
-                vectors = embed(encoder, [" ".join(by_key[key].values()) for key in missing])
+            vectors = embed(encoder, [" ".join(by_key[key].values()) for key in missing])
             self._keep(place, known, make_block(missing, embedding=vectors))
         return known.get(keys)["embedding"]
 

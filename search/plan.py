@@ -7,7 +7,7 @@ from pydantic import Field
 
 from promptsweep.search.models.base import Format
 from promptsweep.search.models.identity import Identity
-from promptsweep.search.prompts.prompt import Example, Fields, Prompt
+from promptsweep.search.prompts.prompt import Example, Fields, Prompt, Shortlist
 from promptsweep.search.spec.settings import Settings
 from promptsweep.search.values import Array, Value, digest
 
@@ -32,6 +32,7 @@ class Plan(Value):
     classes: tuple[str, ...]
     examples: tuple[Example, ...]  # every example that some candidate may show
     example_sets: tuple[tuple[int, ...], ...]
+    shortlist: Shortlist | None = None  # when no one prompt can offer every class
     unshown: tuple[Example, ...] = ()  # the other labelled rows, which only the read-out uses
     unlabelled: tuple[Fields, ...] = ()  # shuffled; the first of them are the probes
     tuning: tuple[Example, ...] = ()  # labelled rows to select on; never evaluation rows
@@ -50,6 +51,15 @@ class Plan(Value):
             label_words=dict(zip(self.classes, candidate.words)),
             descriptions=self.settings.descriptions,
             retrieval=self.settings.retrieval,
+            shortlist=self.shortlist,
+        )
+
+    @property
+    def examples_shown(self) -> int:
+        """At most how many examples one input is shown."""
+        retrieval, size = self.settings.retrieval, len(self.example_sets[0])
+        return min(
+            size, self.shortlist.classes if self.shortlist else retrieval.k if retrieval else size
         )
 
     @property

@@ -15,7 +15,10 @@ ABSTAINED = -1
 def probabilities(scores: Array, calibration: Calibration | None = None) -> Array:
     """Class probabilities [rows, classes]. A row on which the model abstained is NaN."""
     log_p = normalise(scores)
-    return np.exp(normalise(calibration.apply(log_p)) if calibration else log_p)
+    if calibration:
+        log_p = calibration.apply(log_p)
+    # No bias can bring in a class that the row was not offered.
+    return np.exp(normalise(np.where(np.isnan(scores), -np.inf, log_p)))
 
 
 def ensemble(members: Sequence[Array]) -> Array:

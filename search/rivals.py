@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from promptsweep.search.classifier import Classifier
-from promptsweep.search.fitting import nearest_centroid
 from promptsweep.search.observer import Observer
 from promptsweep.search.plan import Plan
 from promptsweep.search.predictions import predicted, probabilities
-from promptsweep.search.prompts.prompt import Fields, Prompt
+from promptsweep.search.prompts.prompt import Fields, Prompt, class_texts
+from promptsweep.search.prompts.retrieval import class_centres
 from promptsweep.search.space.axes import own_label_words
 from promptsweep.search.values import Value
 
@@ -45,6 +45,16 @@ def answer_all(
         predictions={method: each.tolist() for method, each in answers.items()},
         confidence=np.nan_to_num(found.confidence).tolist(),
     )
+
+
+def nearest_centroid(observer: Observer, plan: Plan, rows: Sequence[Fields]) -> NDArray[np.int64]:
+    """The class whose examples, word and description have the nearest mean embedding."""
+    encoder, words = plan.settings.encoder or "", dict(zip(plan.classes, own_label_words(plan)[0]))
+    known = [*plan.labelled, *class_texts(words, plan.settings.descriptions)]
+    vectors = observer.embed(encoder, [example.fields for example in known])
+    similarity = observer.embed(encoder, rows) @ class_centres(vectors, known, plan.classes).T
+    nearest: NDArray[np.int64] = similarity.argmax(1)
+    return nearest
 
 
 def baseline_predictions(

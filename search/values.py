@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 Array = NDArray[np.float64]
 Vectors = NDArray[np.float32]
 Flags = NDArray[np.bool_]
+Indices = NDArray[np.int64]
 
 
 class Value(BaseModel):

@@ -1,89 +1,76 @@
-"""Where each class lies among the probes, going by examples that are left out of the prompt.
+"""Observes labelled rows as the model would see them if they were new inputs.
 
-Probes alone cannot tell a model that favours a label word from inputs that are mostly of that
-class. A labelled example can, as long as the prompt does not show it.
+A prompt that shows an example would only copy its label. So the shown examples are scored under
+prompts that each lack some of them, and moved by how far those prompts move a few other rows.
 """
 
 import contextlib
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from promptsweep.search.errors import CandidateError
+from promptsweep.search.observations import Observation
 from promptsweep.search.observer import Observer
-from promptsweep.search.plan import Candidate, Plan, Setup, random_stream
-from promptsweep.search.selection.objectives import normalise, spread
-from promptsweep.search.space.axes import first_candidate
-from promptsweep.search.values import Array, Value
+from promptsweep.search.prompts.prompt import Example, Fields, Prompt
+from promptsweep.search.values import Indices, digest
 
-FOLDS = 4
-MOST_OF_A_CLASS = 8
-LANDMARKS = 8  # probes that are scored beside the examples, to line their prompts up
+FOLDS = 4  # each costs a prompt, and keeps three quarters of the examples
+LANDMARKS = 8  # the other rows. Each is scored under both prompts, so a few tell the shift well
 
 
-class Anchor(Value):
-    """A labelled example's scores under a prompt that does not show it."""
-
-    label: int  # its class's column
-    place: tuple[float, ...]  # one number for each class
-
-
-def find_anchors(observer: Observer, plan: Plan, setup: Setup) -> tuple[Anchor, ...]:
-    if len(setup.probes) < LANDMARKS or not plan.examples:
-        return ()
-    words = setup.label_words[int(np.argmax(setup.label_checks or [0]))]
-    own = first_candidate(plan).model_copy(update={"words": words, "format": setup.formats[0]})
-    marks = [setup.probes[row] for row in landmarks(len(setup.probes))]
-    anchors = []
-    for candidate, held in _folds(plan, own):
-        examples = [plan.examples[row] for row in held]
-        rows = [*marks, *(example.fields for example in examples)]
-        with contextlib.suppress(CandidateError):  # the candidates will fail too, and say why
-            (scores,) = observer.observe([plan.prompt(candidate)], rows)
-            anchors += [
-                Anchor(label=plan.classes.index(example.label), place=tuple(place.tolist()))
-                for example, place in zip(examples, _places(normalise(scores.log_p)))
-                if np.isfinite(place).all()
-            ]
-    return tuple(anchors)
+def folds(labels: Sequence[object], count: int = FOLDS) -> list[Indices]:
+    """Places in ``labels``, dealt out so that each fold has an even share of every class."""
+    first = {label: place for place, label in enumerate(dict.fromkeys(labels))}
+    order = np.argsort([first[label] for label in labels], kind="stable")
+    return [order[start::count] for start in range(min(count, len(order)))]
 
 
-def landmarks(probes: int) -> list[int]:
-    """Evenly spaced, as a file may be sorted by class."""
-    return [probes * step // LANDMARKS for step in range(LANDMARKS)]
+def observe_examples(
+    observer: Observer, prompt: Prompt, examples: Sequence[Example], probes: Sequence[Fields]
+) -> Observation:
+    """With hidden states where the model has them. One that cannot be scored is an abstention."""
+    landmarks = list(probes[:LANDMARKS])
+    (usual,) = observer.observe([prompt], landmarks, states=True)
+    found = usual.take(np.zeros(len(examples), int))
+    found.log_p[:] = -np.inf
+    # In an order that does not depend on the prompt's, so that every ordering shares the scores.
+    shown = sorted(prompt.examples, key=lambda example: digest(example.fields))
+    texts = {digest(example.fields) for example in shown}
+    is_shown = np.array([digest(example.fields) in texts for example in examples], bool)
+    held = np.flatnonzero(is_shown)
+    groups = [held[fold] for fold in folds([examples[row].label for row in held.tolist()])]
+    for group in filter(len, [np.flatnonzero(~is_shown), *groups]):
+        rows = [examples[row].fields for row in group]
+        lacking = _without(prompt, shown, rows) if is_shown[group[0]] else prompt
+        with contextlib.suppress(CandidateError):
+            (seen,) = observer.observe([lacking], rows, states=True)
+            if lacking is not prompt and not prompt.varies:
+                _shift(seen, observer.observe([lacking], landmarks, states=True)[0], usual)
+            found.log_p[group] = seen.log_p
+            if found.states is not None:
+                found.states[group] = seen.states
+    return found
 
 
-def among(points: Array, anchors: Sequence[Anchor]) -> Array:
-    """The anchors in the space of ``points``, which is any prompt's scores on all the probes."""
-    marks = points[landmarks(len(points))]
-    placed: Array = marks.mean(0) + spread(marks) * np.array([each.place for each in anchors])
-    return placed
+def _without(prompt: Prompt, shown: Sequence[Example], rows: Sequence[Fields]) -> Prompt:
+    """A class that would lose its last example shows its own word instead, to stay on offer."""
+    hidden = set(map(digest, rows))
+    left = {example.label for example in shown if digest(example.fields) not in hidden}
+    kept = []
+    for example in shown:
+        if digest(example.fields) not in hidden:
+            kept.append(example)
+        elif example.label not in left:
+            fields = dict.fromkeys(prompt.fields, prompt.label_words[example.label])
+            kept.append(Example(fields=fields, label=example.label))
+            left.add(example.label)
+    return prompt.model_copy(update={"examples": tuple(kept)})
 
 
-def _places(log_p: Array) -> Array:
-    """The examples' scores, measured from the landmarks' mean and in units of their spread."""
-    marks, examples = np.split(log_p - log_p.mean(1, keepdims=True), [LANDMARKS])
-    marks = marks[np.isfinite(marks[:, 0])]
-    if len(marks) < LANDMARKS / 2 or spread(marks) < 1e-4:
-        return np.full_like(examples, np.nan)
-    places: Array = (examples - marks.mean(0)) / spread(marks)
-    return places
-
-
-def _folds(plan: Plan, own: Candidate) -> Iterator[tuple[Candidate, list[int]]]:
-    """Prompts that each lack an even share of every class, with the examples that they lack."""
-    random, seen, held = random_stream(plan.settings.seed, "folds"), Counter[str](), []
-    for row in random.permutation(own.order).tolist():
-        label = plan.examples[row].label
-        seen[label] += 1
-        if seen[label] <= MOST_OF_A_CLASS:
-            held.append(row)
-    held.sort(key=lambda row: plan.examples[row].label)
-    most = max(seen.values())
-    count = min(FOLDS, most if most > 1 else len(held))
-    if FOLDS * len(held) <= len(own.order):  # a large pool can spare them all at once
-        count = 1
-    for fold in (held[start::count] for start in range(count)):
-        order = random.permutation([row for row in own.order if row not in fold])
-        yield own.model_copy(update={"order": tuple(order.tolist())}), fold
+def _shift(seen: Observation, marks: Observation, usual: Observation) -> None:
+    both = np.isfinite(marks.log_p) & np.isfinite(usual.log_p)
+    moves = np.subtract(usual.log_p, marks.log_p, where=both, out=np.zeros(both.shape))
+    seen.log_p[:] += moves.sum(0) / np.maximum(both.sum(0), 1)
+    if seen.states is not None and marks.states is not None and usual.states is not None:
+        seen.states[:] += (usual.states - marks.states).mean(0)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from promptsweep.search.calibration.balancing import balancing_bias
 from promptsweep.search.prompts.prompt import Calibration
 from promptsweep.search.selection.objectives import normalise, spread
 from promptsweep.search.values import Array
@@ -46,11 +47,7 @@ def adaptive(evidence: Evidence) -> Calibration:
     """
     log_p, softness = evidence.log_p, max(spread(evidence.log_p), 1e-3) / 2
     bias = -log_p.mean(0)
-    for _ in range(30):
-        shortfall = np.log(evidence.prior / np.exp(normalise((log_p + bias) / softness)).mean(0))
-        bias += softness * shortfall
-        if np.abs(shortfall).max() < 0.005:
-            break
+    bias += softness * balancing_bias((log_p + bias) / softness, evidence.prior)
     # Under four probes a class, the whole shift would harm a prompt that needs none.
     return _shift(bias * min(1.0, len(log_p) / (4 * len(bias))))
 

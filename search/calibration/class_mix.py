@@ -1,81 +1,116 @@
-"""Estimates the share of each class among the probes, from several candidates' scores on them.
+"""Estimates each class's share of the unlabelled rows, and believes it as far as it is certain.
 
-The probes are taken as a mixture with one Gaussian for each class. The anchors say where each
-Gaussian lies, and the probes refine that (semi-supervised EM).
+Each row is counted for the class whose labelled rows are nearest, which no bias of a label word
+can disturb. A few labelled rows place a class only roughly, so the counts' error is simulated,
+and the mix is the posterior mean under a prior that allows for both even and skewed classes.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from promptsweep.search.calibration.anchors import Anchor, among
-from promptsweep.search.selection.objectives import normalise, responses
-from promptsweep.search.values import Array
+from promptsweep.search.values import Array, Flags, Indices
 
-STEPS = 12
-PROBE_WEIGHT = 0.4  # beside an anchor's 1, or any clump of probes could pull a class away
-MOST_WEIGHED = 128  # more probes than this share the same weight, for the same reason
-# How much each first guess counts, in probes or in anchors.
-GUESSED_MIX, GUESSED_CENTRES, GUESSED_SHAPE = 40, 4, 4
-ROUNDNESS = 0.3  # the share of the covariance that is a sphere
-LARGEST_TILT = 0.6
-LONE_ERROR = 0.02  # the squared error of a mix that rests on one example of each class
+# Dirichlet priors, taken as equally likely: from even classes to one class that has most rows.
+CONCENTRATIONS = np.array([64, 16, 4, 1, 1 / 4])
+QUANTILES = 400  # points at which each prior is integrated
+SIMULATIONS = 48  # enough to know a standard error to a tenth
+# A count of fewer rows is off by a fifth or more by chance, and calibrating to that does more harm
+# than an even mix. It is believed only in proportion.
+ENOUGH_ROWS = 32
+LEAST_SHARE = 0.05  # of an even share, so that no class is ruled out
 
-
-def estimate_mix(log_p: Array, anchors: Sequence[Anchor]) -> Array:
-    """``log_p`` is normalised, [candidates, probes, classes]."""
-    guess = mix = _first_guess(log_p)
-    probes, classes = log_p.shape[1:]
-    points = responses(log_p).mean(0)
-    if len({anchor.label for anchor in anchors}) < classes or not points.any():
-        return guess
-    rows = np.concatenate([among(points, anchors), points])
-    known = np.eye(classes)[[anchor.label for anchor in anchors]]
-    members, share = np.zeros((probes, classes)), min(1, MOST_WEIGHED / probes)
-    for _ in range(STEPS):
-        weights = np.concatenate([known, PROBE_WEIGHT * share * members])
-        centres = _centres(rows, weights)
-        precision = np.linalg.pinv(_shape(rows, weights, centres, points), 1e-6, hermitian=True)
-        towards = precision @ centres.T
-        likelihood = points @ towards - np.diag(centres @ towards) / 2
-        members = np.exp(normalise(likelihood + np.log(mix)))
-        mix = (share * members.sum(0) + GUESSED_MIX * guess) / (share * probes + GUESSED_MIX)
-    # The guess has steered the doubtful probes. It must not count again against the clear ones.
-    departure = (members.sum(0) + 0.5) / (probes + classes / 2) - guess
-    # A prompt that lacks a class's only example lacks its label word too, which misplaces the
-    # anchor. Then only a large departure is believed (James and Stein 1961).
-    doubt = LONE_ERROR * np.mean(known.sum(0) == 1) / max(departure @ departure, 1e-12)
-    believed: Array = guess + max(0, 1 - doubt) * departure
-    return believed
+View = tuple[float, NDArray[np.floating]]  # a weight, and [rows, features]
 
 
-def _first_guess(log_p: Array) -> Array:
-    """The mean prediction, which cancels the bias of each order.
-
-    It keeps the bias of the label words, which can be far larger than any skew, so it is held
-    near even.
-    """
-    classes = log_p.shape[-1]
-    tilt = np.log(classes * np.exp(log_p).mean((0, 1))) * min(0.5, 2 / classes)
-    return np.exp(normalise(np.clip(tilt, -LARGEST_TILT, LARGEST_TILT)))
+def _side_by_side(views: Sequence[View], known: Flags) -> Array:
+    """Several descriptions of the same rows as one, in which each one's variance is its weight."""
+    parts = []
+    for weight, view in views:
+        moved = view - (view[known].mean(0) + view[~known].mean(0)) / 2
+        parts.append(moved * np.sqrt(weight / max(np.square(moved[~known]).sum(1).mean(), 1e-12)))
+    return np.hstack(parts, dtype=float)
 
 
-def _centres(rows: Array, weights: Array) -> Array:
-    """Each class's mean, drawn towards the case in which every class raises only its own word."""
-    sizes, classes = weights.sum(0)[:, None], weights.shape[1]
-    means = weights.T @ rows / sizes
-    reach = max(np.trace(means - means.mean(0)) / (classes - 1), 0)
-    regular = means.mean(0) + reach * (np.eye(classes) - 1 / classes)
-    centres: Array = (sizes * means + GUESSED_CENTRES * regular) / (sizes + GUESSED_CENTRES)
-    return centres
+def estimate_mix(views: Sequence[View], labels: Indices, classes: int) -> Array:
+    """A row's label is -1 where it has none."""
+    known = labels >= 0
+    # The classes are taken in the order in which they first occur, so their own order is moot.
+    order = list(dict.fromkeys(labels[known].tolist()))
+    if len(order) < classes or known.all():
+        return np.full(classes, 1 / classes)
+    points, column = _side_by_side(views, known), np.argsort(order)
+    rows, examples, labels = points[~known], points[known], column[labels[known]]
+    sizes = np.bincount(labels)
+    centres = np.eye(classes)[labels].T @ examples / sizes[:, None]
+    nearness = _nearness(rows, centres)
+    if not np.ptp(nearness, axis=1).max() > 1e-6:
+        return np.full(classes, 1 / classes)
+    counted, variance = _shares(nearness), _variance(rows, centres, sizes)
+    mix = _posterior_mean(counted, variance, _signal(examples, labels, centres))
+    belief = np.minimum(np.maximum(counted, 1 / classes) * len(rows) / ENOUGH_ROWS, 1 - LEAST_SHARE)
+    mix = belief * mix + (1 - belief) / classes
+    own: Array = mix[column] / mix.sum()
+    return own
 
 
-def _shape(rows: Array, weights: Array, centres: Array, points: Array) -> Array:
-    """The covariance that the classes share, drawn towards that of all the probes."""
-    classes, crossed = len(centres), rows.T @ weights @ centres
-    scatter = (rows.T * weights.sum(1)) @ rows + (centres.T * weights.sum(0)) @ centres
-    scatter += GUESSED_SHAPE * np.cov(points.T) - crossed - crossed.T
-    shape = scatter / (weights.sum() - classes + GUESSED_SHAPE + 1)
-    sphere = np.trace(shape) / (classes - 1) * (np.eye(classes) - 1 / classes)
-    blended: Array = (1 - ROUNDNESS) * shape + ROUNDNESS * sphere
-    return blended
+def _nearness(rows: Array, centres: Array) -> Array:
+    nearness: Array = rows @ centres.T - np.square(centres).sum(1) / 2
+    return nearness
+
+
+def _shares(nearness: Array) -> Array:
+    return np.bincount(nearness.argmax(1), minlength=nearness.shape[1]) / len(nearness)
+
+
+def _angle(share: Array) -> Array:
+    """The arcsine transform, under which a share's error hardly depends on the share."""
+    return np.arcsin(np.sqrt(share))
+
+
+def _variance(rows: Array, centres: Array, sizes: Indices) -> Array:
+    """Of each count's angle, had other rows been labelled (a parametric bootstrap)."""
+    nearness = _nearness(rows, centres)
+    members = np.eye(len(centres))[nearness.argmax(1)]
+    scatter = rows - members @ (members.T @ rows / np.maximum(members.sum(0), 1)[:, None])
+    # A centre's error is a random sum of the scatter's rows, so only their products are needed.
+    on_rows, on_centres, on_itself = (each @ scatter.T for each in (rows, centres, scatter))
+    random, angles = np.random.default_rng(0), []
+    for _ in range(SIMULATIONS):
+        error = random.normal(size=nearness.shape) / np.sqrt(len(rows) * sizes)
+        growth = (error * (on_centres.T + on_itself @ error / 2)).sum(0)
+        angles.append(_angle(_shares(nearness + on_rows @ error - growth)))
+    own = np.var(angles, axis=0)
+    # A class that drew no row would seem certain, so each also takes the others' variance.
+    variance: Array = (own + own.mean()) / 2 + 1 / (4 * len(rows))
+    return variance
+
+
+def _signal(examples: Array, labels: Indices, centres: Array) -> float:
+    """The share of rows that are counted rightly and not by chance, from left-out examples."""
+    classes, size = len(centres), np.bincount(labels)[labels]
+    offset = np.square(examples - centres[labels]).sum(1)
+    within = offset.sum() / max(len(labels) - classes, 1)
+    distance = np.square(examples).sum(1)[:, None] - 2 * _nearness(examples, centres)
+    others = np.maximum(size - 1, 1)
+    # A centre of one row fewer is further from everything, by an amount that is known.
+    left_out = offset * (size / others) ** 2 - within * (1 / others - 1 / size)
+    distance[np.arange(len(labels)), labels] = left_out
+    hits = ((distance.argmin(1) == labels)[size > 1] - 1 / classes) / (1 - 1 / classes)
+    # Taken halfway to 1: the counts are divided by it, and a few unlucky rows would blow them up.
+    return (1 + max(float(hits.mean()) if len(hits) else 0.0, 0.0)) / 2
+
+
+def _posterior_mean(counted: Array, variance: Array, signal: float) -> Array:
+    from scipy.special import betaincinv, logsumexp, softmax
+
+    classes, alpha = len(counted), CONCENTRATIONS[:, None]
+    shares = betaincinv(alpha, alpha * (classes - 1), (np.arange(QUANTILES) + 0.5) / QUANTILES)
+    expected = _angle(signal * shares + (1 - signal) / classes)
+    # [classes, concentrations, quantiles]
+    fit = -np.square(_angle(counted)[:, None, None] - expected) / (2 * variance[:, None, None])
+    # The shares sum to one, so they hold one class's worth of evidence less than they seem to.
+    evidence = logsumexp(fit, axis=2).sum(0) * (classes - 1) / classes
+    mix: Array = (softmax(fit, axis=2) * shares).sum(2) @ softmax(evidence)
+    return mix / float(mix.sum())

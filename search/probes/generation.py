@@ -128,10 +128,10 @@ def _shuffled(model: Model, plan: Plan, room: int, random: np.random.Generator) 
     """The first prompt in a random order, less any examples that leave no room to write."""
     shown: Sequence[int] = plan.example_sets[random.integers(len(plan.example_sets))]
     order = random.permutation(shown).tolist()
-    order = order[: plan.settings.retrieval.k] if plan.settings.retrieval else order
+    order = order[: plan.examples_shown]
     while True:
         candidate = first_candidate(plan).model_copy(update={"order": tuple(order)})
-        prompt = plan.prompt(candidate).model_copy(update={"retrieval": None})
+        prompt = plan.prompt(candidate).showing([plan.examples[row] for row in order])
         request = prompt.request([dict.fromkeys(prompt.fields, "")], model.quote)
         # Written text can take more tokens when it is read back, hence the spare eighth.
         if (

@@ -12,6 +12,7 @@ from promptsweep.search.prompts.template import parse_template
 from promptsweep.search.values import Array, Value, digest
 
 Fields = dict[str, str]
+USUAL_SHORTLIST = 5  # of 77 banking intents, the nearest five hold the right one for 93% of inputs
 
 
 class Example(Value):
@@ -38,15 +39,32 @@ class Retrieval(Value):
     k: PositiveInt = 8
 
 
+class Shortlist(Value):
+    """Offer each input only its nearest classes, each with its nearest example."""
+
+    encoder: str
+    classes: PositiveInt = USUAL_SHORTLIST
+
+
+def class_texts(words: Mapping[str, str], descriptions: Mapping[str, str]) -> list[Example]:
+    """Each class's word and its description, which an encoder takes as examples of it."""
+    texts = [
+        *((name, word.replace("_", " ")) for name, word in words.items()),
+        *descriptions.items(),
+    ]
+    return [Example(fields={"text": text}, label=name) for name, text in texts if name in words]
+
+
 class Prompt(Value):
     template: str
     separator: str = "\n\n"
     instruction: str = ""
     format: Format = "plain"
-    examples: tuple[Example, ...]  # in the order shown; with `retrieval`, the pool
+    examples: tuple[Example, ...]  # in the order shown; or the pool that they are chosen from
     label_words: dict[str, str]  # class -> word, in the order of the probability columns
     descriptions: dict[str, str] = Field(default_factory=dict)  # class -> what it covers
     retrieval: Retrieval | None = None
+    shortlist: Shortlist | None = None
     calibration: Calibration | None = None
 
     @model_validator(mode="after")
@@ -67,6 +85,16 @@ class Prompt(Value):
         return parse_template(self.template).fields
 
     @property
+    def varies(self) -> bool:
+        """Whether each input is shown examples of its own."""
+        return bool(self.retrieval or self.shortlist)
+
+    def showing(self, examples: Sequence[Example]) -> Self:
+        """The same prompt with these examples, for every input."""
+        keys = {"examples": tuple(examples), "retrieval": None, "shortlist": None}
+        return self.model_copy(update=keys)
+
+    @property
     def continuations(self) -> tuple[str, ...]:
         """The text that is scored after the context, for each class."""
         gap = parse_template(self.template).gap if self.format == "plain" else ""
@@ -85,7 +113,7 @@ class Prompt(Value):
         self, rows: Sequence[Mapping[str, str]], quote: Callable[[str], str] = str
     ) -> Request:
         """What a model is asked about ``rows``. ``quote`` is applied to every data cell."""
-        if self.retrieval:
+        if self.varies:
             raise InputError(
                 "This prompt picks its examples for each input, so it has no fixed text. "
                 "Run it with `promptsweep predict`."
@@ -131,8 +159,14 @@ class Prompt(Value):
         """The prompt for people to read, with its slots left open."""
         shown, heading = self, ""
         if self.retrieval:
-            shown = self.model_copy(update={"examples": (), "retrieval": None})
+            shown = self.showing(())
             heading = f"[the input's {self.retrieval.k} nearest of {len(self.examples)} examples]\n"
+        elif self.shortlist:
+            shown = self.showing(()).model_copy(update={"descriptions": {}})
+            heading = (
+                f"[an example of each of the input's {self.shortlist.classes} nearest classes, "
+                f"out of {len(self.classes)}]\n"
+            )
         context = shown.render(**{name: f"{{{name}}}" for name in self.fields})
         if not isinstance(context, str):
             context = "\n".join(f"[{turn['role']}] {turn['content']}" for turn in context)

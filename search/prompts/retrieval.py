@@ -1,58 +1,57 @@
-"""KATE (Liu et al. 2021): each input is shown its nearest labelled examples, nearest first."""
+"""Prompts that choose their examples for each input, by a sentence encoder."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any
 
-import torch
-from transformers import AutoModel
+import numpy as np
 
-from promptsweep.search.models.local.loading import load_tokenizer, loading, window_of
-from promptsweep.search.prompts.prompt import Fields, Prompt
-
-_BATCH = 64
+from promptsweep.search.models.encoder import embed
+from promptsweep.search.prompts.prompt import Example, Fields, Prompt, class_texts
+from promptsweep.search.values import Vectors
 
 
-def nearest_prompts(prompt: Prompt, rows: Sequence[Fields]) -> list[Prompt]:
-    """For each row, the fixed prompt that a retrieval prompt stands for."""
-    if not prompt.retrieval:
-        return [prompt] * len(rows)
-    name = prompt.retrieval.encoder
-
-    def embed(inputs: Sequence[Fields]) -> torch.Tensor:
-        return _embed(name, tuple(" ".join(row[f] for f in prompt.fields) for row in inputs))
-
-    similarity = embed(rows) @ embed([example.fields for example in prompt.examples]).T
-    nearest = similarity.topk(min(prompt.retrieval.k, len(prompt.examples))).indices.tolist()
-    shown = (tuple(prompt.examples[i] for i in row) for row in nearest)
-    return [prompt.model_copy(update={"examples": e, "retrieval": None}) for e in shown]
+def prompts_for(prompt: Prompt, rows: Sequence[Fields]) -> list[Prompt]:
+    """For each row, the fixed prompt that ``prompt`` stands for."""
+    return _shortlisted(prompt, rows) if prompt.shortlist else _nearest(prompt, rows)
 
 
-@lru_cache(maxsize=1)
-def _encoder(name: str) -> tuple[Any, Any]:
-    tokenizer, _ = load_tokenizer(name)
-    with loading(name):
-        network = AutoModel.from_pretrained(name, trust_remote_code=False)
-    return tokenizer, network.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+def class_centres(vectors: Vectors, known: Sequence[Example], classes: Sequence[str]) -> Vectors:
+    """The direction of each class's mean. ``vectors`` are those of ``known``."""
+    labels = np.array([example.label for example in known])
+    centres = np.array([vectors[labels == name].mean(0) for name in classes])
+    unit: Vectors = centres / np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-9)
+    return unit
 
 
-@lru_cache(maxsize=8)
-@torch.inference_mode()
-def _embed(name: str, texts: tuple[str, ...]) -> torch.Tensor:
-    """Mean-pooled unit vectors, as sentence-transformers models are trained to give."""
-    tokenizer, network = _encoder(name)
-    limit = min(256, window_of(network.config) or 256)
-    vectors = torch.empty(len(texts), network.config.hidden_size)
-    by_length = sorted(range(len(texts)), key=lambda i: len(texts[i]))
-    for start in range(0, len(texts), _BATCH):
-        rows = by_length[start : start + _BATCH]
-        batch = tokenizer(
-            [texts[i] for i in rows],
-            padding=True,
-            truncation=True,
-            max_length=limit,
-            return_tensors="pt",
-        ).to(network.device)
-        states = network(**batch).last_hidden_state * batch["attention_mask"][..., None]
-        vectors[rows] = states.sum(1).float().cpu()
-    return torch.nn.functional.normalize(vectors)
+def _nearest(prompt: Prompt, rows: Sequence[Fields]) -> list[Prompt]:
+    """KATE (Liu et al. 2021): the nearest examples, nearest first."""
+    assert prompt.retrieval
+    pool = [example.fields for example in prompt.examples]
+    vectors = _embed(prompt.retrieval.encoder, [*rows, *pool])
+    similarity = vectors[: len(rows)] @ vectors[len(rows) :].T
+    nearest = np.argsort(-similarity, axis=1, kind="stable")[:, : prompt.retrieval.k]
+    return [prompt.showing([prompt.examples[i] for i in own]) for own in nearest]
+
+
+def _shortlisted(prompt: Prompt, rows: Sequence[Fields]) -> list[Prompt]:
+    """The nearest classes, each with its nearest example. The examples keep the pool's order."""
+    assert prompt.shortlist
+    classes, examples = prompt.classes, prompt.examples
+    known = [*examples, *class_texts(prompt.label_words, prompt.descriptions)]
+    vectors = _embed(prompt.shortlist.encoder, [*rows, *(each.fields for each in known)])
+    inputs, pool = vectors[: len(rows)], vectors[len(rows) :]
+    ranks = np.argsort(-inputs @ class_centres(pool, known, classes).T, axis=1, kind="stable")
+    members: dict[str, list[int]] = {name: [] for name in classes}
+    for place, example in enumerate(examples):
+        members[example.label].append(place)
+    found = []
+    for best, similarity in zip(ranks[:, : prompt.shortlist.classes], inputs @ pool.T):
+        names = [classes[column] for column in sorted(best)]
+        shown = [max(members[n], key=lambda i: similarity[i]) for n in names if members[n]]
+        words = {name: prompt.label_words[name] for name in names}
+        fixed = prompt.showing([examples[place] for place in sorted(shown)])
+        found.append(fixed.model_copy(update={"label_words": words, "calibration": None}))
+    return found
+
+
+def _embed(encoder: str, rows: Sequence[Fields]) -> Vectors:
+    return embed(encoder, [" ".join(row.values()) for row in rows])

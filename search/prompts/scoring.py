@@ -9,6 +9,7 @@ from promptsweep.search.errors import CandidateError
 from promptsweep.search.models.base import Answer, Detailed, Model, Request
 from promptsweep.search.observations import Observation
 from promptsweep.search.prompts.prompt import Fields, Prompt
+from promptsweep.search.prompts.retrieval import prompts_for
 from promptsweep.search.values import Flags
 
 LEAST_ROOM = 16  # tokens that the examples must leave for an input
@@ -24,7 +25,7 @@ def score_prompts(
     for index, prompt in enumerate(prompts):
         for shown, inputs in fixed_prompts(prompt, rows):
             request, cut = fitted_request(model, shown, inputs)
-            owners.append(index)
+            owners.append((index, shown))
             requests.append(request)
             shortened.append(cut)
     if hasattr(model, "answer"):
@@ -32,12 +33,24 @@ def score_prompts(
     else:
         answers = [Answer(np.asarray(log_p)) for log_p in model.score(requests)]
     parts: list[list[Observation]] = [[] for _ in prompts]
-    for index, answer, cut in zip(owners, answers, shortened):
+    for (index, shown), answer, cut in zip(owners, answers, shortened):
         if np.isnan(answer.log_p).any():
             raise CandidateError("The model gave NaN logits. Try `dtype: float32`.")
         bounded = np.zeros(answer.log_p.shape, bool) if answer.bounded is None else answer.bounded
-        parts[index].append(Observation(answer.log_p, bounded, cut, answer.states))
+        seen = Observation(answer.log_p, bounded, cut, answer.states)
+        parts[index].append(_widened(seen, shown, prompts[index]))
     return list(map(Observation.joined, parts))
+
+
+def _widened(seen: Observation, shown: Prompt, prompt: Prompt) -> Observation:
+    """With a column for every class of ``prompt``. Those outside a shortlist are not scored."""
+    if not prompt.shortlist:
+        return seen
+    offered = np.array([name in shown.label_words for name in prompt.label_words])
+    log_p = np.full((len(seen.log_p), len(offered)), np.nan)
+    bounded = np.zeros(log_p.shape, bool)
+    log_p[:, offered], bounded[:, offered] = seen.log_p, seen.bounded
+    return seen._replace(log_p=log_p, bounded=bounded)
 
 
 def fitted_request(model: Model, prompt: Prompt, rows: Sequence[Fields]) -> tuple[Request, Flags]:
@@ -87,8 +100,6 @@ def _shorten(model: Model, prompt: Prompt, row: Fields, limit: int) -> Fields:
 
 def fixed_prompts(prompt: Prompt, rows: Sequence[Fields]) -> list[tuple[Prompt, Sequence[Fields]]]:
     """The prompts with fixed examples that ``prompt`` stands for, each with its rows."""
-    if not prompt.retrieval:
+    if not prompt.varies:
         return [(prompt, rows)]
-    from promptsweep.search.prompts.retrieval import nearest_prompts  # imports torch
-
-    return [(shown, [row]) for shown, row in zip(nearest_prompts(prompt, rows), rows)]
+    return [(shown, [row]) for shown, row in zip(prompts_for(prompt, rows), rows)]

@@ -40,7 +40,7 @@ def check_label_words(
         keys = {"order": (), "words": words, "format": format_}
         bare = plan.prompt(first_candidate(plan).model_copy(update=keys))
         try:
-            (scores,) = observer.observe([bare.model_copy(update={"retrieval": None})], rows)
+            (scores,) = observer.observe([bare.showing(())], rows)
         except CandidateError:
             return 0.0  # its candidates will fail and say why
         return cosine(centred(np.nan_to_num(normalise(scores.log_p))), truth)

@@ -13,7 +13,14 @@ Objective = Callable[[Array, Array], float]
 
 
 def normalise(log_p: Array) -> Array:
-    """Log-probabilities that sum to one over the classes. An abstention becomes NaN."""
+    """Log-probabilities that sum to one over the classes. An abstention becomes NaN.
+
+    The classes that were not scored are together as likely as the least likely that was.
+    """
+    if (unscored := np.isnan(log_p)).any():
+        least = np.fmin.reduce(log_p, axis=-1, keepdims=True)
+        count = np.maximum(unscored.sum(-1, keepdims=True), 1)
+        log_p = np.where(unscored, least - np.log(count), log_p)
     with np.errstate(invalid="ignore"):
         shifted: Array = log_p - log_p.max(-1, keepdims=True)
     # The floor keeps a class that is ruled out from making later sums infinite.
@@ -32,13 +39,6 @@ def centred(log_p: Array) -> Array:
 def spread(log_p: Array) -> float:
     """How far, in nats, the input moves a class's score."""
     return float(centred(log_p).std())
-
-
-def responses(log_p: Array) -> Array:
-    """Several candidates' centred scores, each scaled to a spread of 1."""
-    pattern = centred(log_p)
-    pattern /= np.maximum(pattern.std((1, 2), keepdims=True), 1e-9)
-    return pattern
 
 
 def cosine(a: Array, b: Array) -> float:

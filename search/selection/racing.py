@@ -4,13 +4,12 @@ Each cut waits for the whole round and compares equal numbers of probes, so the 
 depend on timing or on the number of workers.
 """
 
-import math
 from typing import NamedTuple
 
-LEAST_PROBES = 16
-PROBES_PER_CLASS = 4
-# The share of the probes seen in each early round, and the share of candidates that go on.
-ROUNDS = ((1 / 8, 1 / 3), (3 / 8, 1 / 5))
+LEAST_PROBES = 16  # on fewer, the candidates' entropies hardly differ
+# Each early round sees one probe in so many, and keeps one candidate in so many. The race is short
+# because the order of the examples is worth only about a point (docs/accuracy.md).
+ROUNDS = ((8, 3), (4, 6))
 
 
 class Round(NamedTuple):
@@ -18,12 +17,12 @@ class Round(NamedTuple):
     survivors: int
 
 
-def race_rounds(candidates: int, probes: int, classes: int, top_k: int) -> list[Round]:
+def race_rounds(candidates: int, probes: int, top_k: int) -> list[Round]:
     """The rounds before the last, in which the survivors see all the probes."""
     rounds: list[Round] = []
     for seen, kept in ROUNDS:
-        size = max(round(seen * probes), LEAST_PROBES, PROBES_PER_CLASS * classes)
-        survivors = max(top_k + 1, math.ceil(kept * candidates))
+        size = max(round(probes / seen), LEAST_PROBES)
+        survivors = max(top_k, 2, -(-candidates // kept))  # a winner needs a runner-up
         if 2 * size <= probes and survivors < candidates:
             rounds = [r for r in rounds if r.probes < size] + [Round(size, survivors)]
     return rounds

@@ -83,5 +83,5 @@ def _rounds(plan: Plan, candidates: int, probes: int) -> list[Round]:
     # Samplers and edits compare each candidate with earlier ones, so they need whole scores.
     adaptive = settings.edits or (settings.trials and settings.sampler != "random")
     raced = settings.racing and not adaptive
-    early = race_rounds(candidates, probes, len(plan.classes), settings.top_k) if raced else []
+    early = race_rounds(candidates, probes, settings.top_k) if raced else []
     return [*early, Round(probes, 0)]

@@ -11,6 +11,8 @@ SMALL_FILE = 32  # rows; a file of up to this many is shown whole, and a larger 
 USUAL_SHOTS = 4  # the paper's
 MAX_SHOWN = 1000
 MAX_POOL = 20_000
+# Past this, two short examples of each class fill a window of 1,024 tokens.
+MANY_CLASSES = 20
 
 Draw = tuple[int, ...]  # rows of the examples file, ascending
 
@@ -22,9 +24,16 @@ def fits_window(settings: Settings, examples: Sequence[Example]) -> bool:
 
 
 def draw_examples(
-    examples: Sequence[Example], settings: Settings, fits: Callable[[Draw], bool] | None = None
+    examples: Sequence[Example],
+    settings: Settings,
+    fits: Callable[[Draw], bool] | None = None,
+    *,
+    pool: bool = False,
 ) -> tuple[list[Draw], list[str]]:
-    """The example sets, and notes on any change that it took to make them ``fits``."""
+    """The example sets, and notes on any change that it took to make them ``fits``.
+
+    A ``pool`` is not shown whole, but chosen from for each input.
+    """
     if settings.retrieval and len(examples) > MAX_POOL:
         raise InputError(f"A retrieval pool holds at most {MAX_POOL:,} examples. Use a sample.")
     if settings.retrieval or not examples:
@@ -39,10 +48,11 @@ def draw_examples(
         raise InputError("`example_sets` needs `shots_per_class`, the size of each set.")
     most = max(map(len, rows.values()))
     wanted = shots = min(most, settings.shots_per_class or _usual_shots(rows))
-    if (size := _size(rows, shots)) > MAX_SHOWN:
+    limit = MAX_POOL if pool else MAX_SHOWN
+    if (size := _size(rows, shots)) > limit:
         raise InputError(
             f"{size:,} examples of {len(rows):,} classes is over the limit of "
-            f"{MAX_SHOWN:,} in a prompt. Is `label_column` the column of class names?"
+            f"{limit:,} in a prompt. Is `label_column` the column of class names?"
         )
     notes: list[str] = []
     while True:

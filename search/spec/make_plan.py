@@ -7,10 +7,11 @@ from typing import Any
 
 from promptsweep.search.data.readers import read_inputs
 from promptsweep.search.plan import Plan, random_stream
-from promptsweep.search.prompts.prompt import Example, Fields
+from promptsweep.search.prompts.prompt import USUAL_SHORTLIST, Example, Fields, Shortlist
+from promptsweep.search.readout.rows import MOST_LABELLED, MOST_SCORED_EXAMPLES
 from promptsweep.search.selection.selector import Selector
 from promptsweep.search.space.axes import check_space
-from promptsweep.search.space.examples import Draw, draw_examples, fits_window
+from promptsweep.search.space.examples import MANY_CLASSES, Draw, draw_examples, fits_window
 from promptsweep.search.space.samplers import make_sampler
 from promptsweep.search.spec.classes import with_classes
 from promptsweep.search.spec.keys import Spec
@@ -19,7 +20,7 @@ from promptsweep.search.spec.settings import Settings
 from promptsweep.search.values import digest
 
 # The plan is stored with the study and read by every worker, so larger files are sampled.
-MOST_UNLABELLED, MOST_UNSHOWN = 4096, 20_000
+MOST_UNLABELLED, MOST_UNSHOWN = 4096, MOST_LABELLED
 
 Fitter = Callable[[Settings, Sequence[Example]], Callable[[Draw], bool]]
 
@@ -29,12 +30,11 @@ def make_plan(spec: Spec, fitter: Fitter | None = None) -> Plan:
     examples, unlabelled, data_notes = read_examples(spec)
     settings = Settings(**{key: getattr(spec, key) for key in Settings.model_fields})
     settings, classes = with_classes(settings, examples)
-    fits = fitter(settings, examples) if fitter and fits_window(settings, examples) else None
-    draws, notes = draw_examples(examples, settings, fits)
+    draws, notes, shortlist = _draw(settings, len(classes), examples, fitter)
     places = {row: place for place, row in enumerate(sorted(set().union(*draws)))}
     unshown = [] if spec.few_shot else [row for row in range(len(examples)) if row not in places]
-    if unshown:
-        data_notes.append(_shown_note(settings, len(draws[0]), len(examples), len(unshown)))
+    if unshown and not shortlist:
+        data_notes.append(_shown_note(settings, len(draws[0]), len(examples)))
     if len(unshown) > MOST_UNSHOWN:
         unshown = sorted(
             random_stream(settings.seed, "unshown").permutation(unshown)[:MOST_UNSHOWN]
@@ -48,6 +48,7 @@ def make_plan(spec: Spec, fitter: Fitter | None = None) -> Plan:
         classes=classes,
         examples=tuple(examples[row] for row in places),
         example_sets=tuple(tuple(places[row] for row in draw) for draw in draws),
+        shortlist=shortlist,
         unshown=tuple(examples[row] for row in unshown),
         unlabelled=_shuffled(unlabelled, settings),
         origin={
@@ -68,8 +69,22 @@ def make_plan(spec: Spec, fitter: Fitter | None = None) -> Plan:
     return plan
 
 
-def _shown_note(settings: Settings, shown: int, total: int, unshown: int) -> str:
-    learnt = total - max(0, unshown - MOST_UNSHOWN)
+def _draw(
+    settings: Settings, classes: int, examples: Sequence[Example], fitter: Fitter | None
+) -> tuple[list[Draw], list[str], Shortlist | None]:
+    """With an encoder, classes that are many or overflow the window are shortlisted."""
+    encoder = None if settings.retrieval or classes <= USUAL_SHORTLIST else settings.encoder
+    if not (encoder and classes > MANY_CLASSES):
+        fits = fitter(settings, examples) if fitter and fits_window(settings, examples) else None
+        draws, notes = draw_examples(examples, settings, fits)
+        if not (encoder and fits) or all(map(fits, draws)):
+            return draws, notes, None
+    note = f"each input is offered its {USUAL_SHORTLIST} nearest of the {classes} classes"
+    return draw_examples(examples, settings, pool=True)[0], [note], Shortlist(encoder=encoder)
+
+
+def _shown_note(settings: Settings, shown: int, total: int) -> str:
+    learnt = min(total, MOST_LABELLED if settings.encoder else MOST_SCORED_EXAMPLES)
     rest = f"the classifier learns from {'all' if learnt == total else f'{learnt:,}'} of them"
     if not settings.fits_readout:
         rest = "without a read-out, the others are not used"

@@ -1,0 +1,46 @@
+"""Adds up the sources' votes, with the bias that shares the inputs out as the class mix says."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from promptsweep.search.calibration.balancing import balancing_bias
+from promptsweep.search.readout.ridge import Vote
+from promptsweep.search.readout.rows import ENCODER, Rows
+from promptsweep.search.selection.objectives import spread
+from promptsweep.search.values import Array
+
+# The spread of the log-odds while training, as in `adaptive` calibration. Much softer, and a
+# recount feeds on its own errors; much harder, and balancing splits groups that belong together.
+SHARPNESS = 2.0
+
+
+@dataclass(frozen=True)
+class Sum:
+    """Where the language model gave no answer, the logits are the encoder's alone."""
+
+    logits: Array  # [rows, classes]: each row's, made without its own label
+    weights: dict[str, float]
+    bias: Array  # it includes the votes' offsets
+    say: Array  # [rows]: each one's weight in a count; 0 for those that are not inputs
+
+    @property
+    def predicted_mix(self) -> Array:
+        counts = np.bincount(self.logits.argmax(1), self.say, self.logits.shape[1])
+        return counts / float(counts.sum())
+
+
+def add_votes(rows: Rows, votes: dict[str, Vote], weights: dict[str, float], mix: Array) -> Sum:
+    """Only the sources that ``weights`` names take part."""
+    logits = np.zeros((len(rows.labels), rows.classes))
+    for name, weight in weights.items():
+        logits[rows.seen_by(name)] += weight * votes[name].outputs
+    whole = np.all([rows.seen_by(name) for name in weights], axis=0)
+    scale = SHARPNESS / max(spread(logits[whole & rows.inputs]), 1e-6)
+    logits[whole] *= scale
+    logits[~whole] *= SHARPNESS / weights.get(ENCODER, 1.0)
+    say = np.where(whole, 1.0, weights.get(ENCODER, 0.0) / sum(weights.values())) * rows.inputs
+    bias = balancing_bias(logits[say > 0], mix, say[say > 0])
+    scaled = {name: scale * weight for name, weight in weights.items()}
+    offset = sum(weight * votes[name].offset for name, weight in scaled.items())
+    return Sum(logits + bias, scaled, bias + offset, say)

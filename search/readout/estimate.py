@@ -1,0 +1,105 @@
+"""The accuracy to expect, and the temperature at which the probabilities say the same.
+
+A dozen left-out labels alone would give an interval fifty points wide. Two things that need no
+label narrow it: how cleanly the inputs fall into classes, and how few predictions change when a
+quarter of the labels is hidden. The left-out labels then update that prior.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from promptsweep.search.calibration.anchors import folds
+from promptsweep.search.readout.blending import SHARPNESS
+from promptsweep.search.readout.rows import Rows
+from promptsweep.search.readout.self_training import Trained, Trainer
+from promptsweep.search.selection.objectives import normalise
+from promptsweep.search.values import Array, Flags, Value
+
+TEMPERATURES = np.geomspace(0.003, 10, 120)  # factors on the logits, from chance to certainty
+ENOUGH_HELD = 256  # left-out rows, past which another fold is not worth its time
+MOST_INPUTS = 512
+# The prior is on the arcsine of the root of kappa, the share of the way from chance to perfect.
+# Its mean is a regression on the development tasks (docs/readout.md), and its SD the residual's.
+INTERCEPT, SEPARATION, PRIOR_SD = -0.7, 0.55, 0.2
+# With nothing fitted on labels, nothing can be unstable. The prior is then a vaguer one.
+USUAL_STABILITY, VAGUE_SD = 0.9, 0.25
+HOPELESS = 0.08  # the prior chance that the classifier is no better than chance, however it looks
+DEFIANT = 0.3  # the share of rows whose margin says nothing about whether they are right
+
+
+class Estimate(Value):
+    """The accuracy to expect, from 0 to 1, with its 90% interval."""
+
+    low: float
+    value: float
+    high: float
+
+
+class Checks(NamedTuple):
+    logits: Array  # [labelled rows, classes], each from a fit that lacked its label
+    right: Flags
+    stability: float | None  # kappa of those fits' predictions with the full fit's
+
+
+def cross_validate(rows: Rows, trainer: Trainer, trained: Trained) -> Checks:
+    labelled, inputs = np.flatnonzero(rows.labelled & rows.scored), rows.inputs & rows.scored
+    own, logits = trained.total.logits.argmax(1), np.zeros_like(trained.total.logits)
+    held, same = np.zeros_like(inputs), []
+    for fold in folds(rows.labels[labelled].tolist()):
+        if held.sum() < ENOUGH_HELD:
+            hidden = labelled[fold]
+            found = trainer.train(rows.hiding(hidden), trained.mix).total.logits
+            logits[hidden], held[hidden] = found[hidden], True
+            same.append(np.mean((found.argmax(1) == own)[inputs]))
+    stability = (
+        float(_kappa(np.array(same), trained.mix).mean()) if same and trainer.heads else None
+    )
+    return Checks(logits[held], (logits.argmax(1) == rows.labels)[held], stability)
+
+
+def estimate_accuracy(logits: Array, mix: Array, checks: Checks) -> Estimate:
+    """``logits`` are the inputs'."""
+    from scipy.special import ndtr
+
+    accuracies = _sureness(logits[:MOST_INPUTS]).mean(1)  # what each temperature would claim
+    stability, width = checks.stability, PRIOR_SD
+    if stability is None:
+        stability, width = USUAL_STABILITY, VAGUE_SD
+    mean = INTERCEPT + SEPARATION * _separation(logits) + _angle(np.array(stability))
+    kappa = _kappa(accuracies, mix)
+    reached = (kappa > 0) * (HOPELESS + (1 - HOPELESS) * ndtr((_angle(kappa) - mean) / width))
+    prior = np.diff(reached[:-1], prepend=0, append=1) + 1e-6
+    sure = (1 - DEFIANT) * _sureness(checks.logits) + DEFIANT * accuracies[:, None]
+    fit = np.log(np.where(checks.right, sure, 1 - sure).clip(1e-9)).sum(1)
+    posterior = prior * np.exp(fit - fit.max())
+    below = (np.cumsum(posterior) - posterior / 2) / posterior.sum()
+    low, value, high = np.interp([0.05, 0.5, 0.95], below, accuracies).tolist()
+    return Estimate(low=low, value=value, high=high)
+
+
+def temperature(logits: Array, accuracy: float) -> float:
+    """The factor at which the mean of each row's highest probability is ``accuracy``."""
+    return float(np.interp(accuracy, _sureness(logits[:MOST_INPUTS]).mean(1), TEMPERATURES))
+
+
+def _separation(logits: Array) -> float:
+    """0 when the rows are no surer than Gaussian noise of the same spread, and 1 when certain."""
+    noise = np.random.default_rng(0).normal(scale=SHARPNESS, size=(2000, logits.shape[1]))
+    own, chance = (np.exp(normalise(each).max(1)).mean() for each in (logits, noise))
+    return float((own - chance) / (1 - chance))
+
+
+def _sureness(logits: Array) -> Array:
+    """Each row's highest probability: [temperatures, rows]."""
+    behind = logits - logits.max(1, keepdims=True)
+    return np.array([1 / np.exp(factor * behind).sum(1) for factor in TEMPERATURES])
+
+
+def _angle(kappa: Array) -> Array:
+    return np.arcsin(np.sqrt(np.clip(kappa, 0, 1)))
+
+
+def _kappa(share: Array, mix: Array) -> Array:
+    chance = float(mix @ mix)
+    return (share - chance) / (1 - chance)

@@ -1,0 +1,88 @@
+"""Lets the sum of the sources' votes teach each source on the unlabelled rows.
+
+A head's vote on a row never uses that row's own guess, so a mistake cannot confirm itself.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from promptsweep.search.calibration.class_mix import View, estimate_mix
+from promptsweep.search.readout.blending import Sum, add_votes
+from promptsweep.search.readout.ridge import Ridge, Vote
+from promptsweep.search.readout.rows import ENCODER, PROMPT, STATES, Role, Rows
+from promptsweep.search.readout.trust import trust
+from promptsweep.search.selection.objectives import centred, normalise
+from promptsweep.search.values import Array, Vectors
+
+ROUNDS = 5  # most of the gain comes in the first two
+SECOND_LOOK = 1  # the round in which the mix is estimated again, with the sum as further evidence
+LABELS_SHARE = 0.15  # of a head stays fitted on the labels alone, so that it cannot drift away
+PROMPT_SHARE = 0.4  # of the prompt's weight stays with it once the hidden states have learnt it
+ESTIMATE_SHARE = 0.25  # of the mix stays at its estimate, for the same reason as LABELS_SHARE
+
+
+@dataclass(frozen=True)
+class Trained:
+    votes: dict[str, Vote]
+    trust: dict[str, float]  # the weights before any teaching
+    total: Sum
+    mix: Array
+
+
+class Trainer:
+    """Holds what does not depend on the labels, so that a fit with some of them hidden is cheap."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.heads = {
+            name: Ridge(points, rows.inputs[rows.seen_by(name)])
+            for name, points in rows.points.items()
+        }
+
+    def train(self, rows: Rows, known_mix: Array | None = None) -> Trained:
+        prompt = Vote(rows.scores, np.ones(1), np.zeros(rows.classes))
+        first = {PROMPT: prompt.standard(rows.inputs[rows.scored])}
+        for name, head in self.heads.items():
+            first[name] = head.from_labels(rows.labels[rows.seen_by(name)], rows.classes)
+        trusted = trust(rows, first, self.heads.get(ENCODER))
+        votes, weights = dict(first), dict(trusted)
+        mix = estimate = _estimated_mix(rows, trusted) if known_mix is None else known_mix
+        total = add_votes(rows, votes, trusted, mix)
+        if STATES in weights:
+            weights[STATES] = (trusted[STATES] + trusted[PROMPT]) / 2
+            weights[PROMPT] *= PROMPT_SHARE
+        for number in range(ROUNDS if self.heads else 0):
+            guesses = np.exp(normalise(total.logits))
+            targets = np.where(rows.labels[:, None] < 0, guesses, np.eye(rows.classes)[rows.labels])
+            for name, head in self.heads.items():
+                taught = head.from_targets(targets[rows.seen_by(name)])
+                votes[name] = taught.towards(first[name], LABELS_SHARE).standard(head.inputs)
+            if known_mix is None:
+                if number == SECOND_LOOK:
+                    mix = estimate = _estimated_mix(rows, weights, total.logits)
+                # Soft balancing cannot split a tight group of rows, so a recount finds its size.
+                counted = add_votes(rows, votes, weights, mix).predicted_mix
+                mix = (1 - ESTIMATE_SHARE) * counted + ESTIMATE_SHARE * estimate
+            total = add_votes(rows, votes, weights, mix)
+        return Trained(votes, trusted, total, mix)
+
+
+def _estimated_mix(rows: Rows, weights: dict[str, float], logits: Array | None = None) -> Array:
+    views: list[View] = [(weights[PROMPT], centred(rows.scores))]
+    if STATES in rows.points:
+        views.append((weights[STATES], rows.points[STATES]))
+    if ENCODER in rows.points:
+        views.append((weights[ENCODER], _with_names(rows)[rows.scored]))
+    if logits is not None:
+        views.append((sum(weights.values()) / 2, centred(logits[rows.scored])))
+    return estimate_mix(views, rows.labels[rows.scored], rows.classes)
+
+
+def _with_names(rows: Rows) -> Vectors:
+    """The embeddings, with the examples moved so that a class's mean takes in its names too."""
+    points, members = rows.points[ENCODER].copy(), np.eye(rows.classes)[rows.labels]
+    names, own = members * (rows.roles == Role.NAME)[:, None], rows.labels[rows.labelled]
+    examples = np.bincount(own, minlength=rows.classes)[own, None]
+    total = examples * points[rows.labelled] + (names.T @ points)[own]
+    points[rows.labelled] = total / (examples + names.sum(0)[own, None])
+    return points

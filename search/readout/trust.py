@@ -1,0 +1,69 @@
+"""How far to trust the prompt, the hidden states and the encoder, without evaluation labels.
+
+A source's correlation with the truth is measured on left-out examples. A dozen of those say
+little, so it starts from the source's best agreement with another on the unlabelled rows: two
+sources that share no evidence agree only where both follow the classes.
+"""
+
+import numpy as np
+
+from promptsweep.search.readout.ridge import Ridge, Vote
+from promptsweep.search.readout.rows import ENCODER, UNKNOWN, Role, Rows
+from promptsweep.search.selection.objectives import centred, cosine, normalise, spread
+from promptsweep.search.values import Array
+
+AGREEMENT_ROWS = 16  # the agreement counts for as much as this many labelled rows
+# A source keeps a little say however badly it did, and is never taken to be flawless.
+CORRELATIONS = (0.03, 0.9)
+USUAL_SPREAD = 1.5  # of the log-odds of votes that are fitted on a few labels
+# The prior SD of a weight, as a share of all of them. With more, a dozen labels do harm; with
+# this, it takes about a hundred to silence a source.
+LEEWAY = 0.08
+
+
+def trust(rows: Rows, votes: dict[str, Vote], encoder: Ridge | None) -> dict[str, float]:
+    """Each vote's weight."""
+    outputs = {name: vote.outputs[rows.scored[rows.seen_by(name)]] for name, vote in votes.items()}
+    inputs, labelled = rows.inputs[rows.scored], rows.labelled[rows.scored]
+    truth = np.eye(rows.classes)[rows.labels[rows.scored][labelled]]
+    guess = np.ones(len(outputs))
+    for place, (name, own) in enumerate(outputs.items()):
+        others = [theirs[inputs] for other, theirs in outputs.items() if other != name]
+        agreement = max((_correlation(own[inputs], theirs) for theirs in others), default=1.0)
+        if name == ENCODER and encoder:
+            agreement = max(agreement, _names_agree(rows, encoder))
+        measured = len(truth) * _correlation(own[labelled], truth)
+        r = (measured + AGREEMENT_ROWS * agreement) / (len(truth) + AGREEMENT_ROWS)
+        r = float(np.clip(r, *CORRELATIONS))
+        guess[place] = r / (1 - r * r)  # a Gaussian score's weight in the log-odds
+    scores = np.stack(list(outputs.values()), axis=-1)  # [rows, classes, sources]
+    guess *= USUAL_SPREAD / max(spread(scores[inputs] @ guess), 1e-3)
+    return dict(zip(outputs, _stacked(scores[labelled], truth, guess).tolist()))
+
+
+def _stacked(scores: Array, truth: Array, guess: Array) -> Array:
+    """The weights that best predict the left-out labels, held near ``guess`` (Wolpert 1992)."""
+    from scipy.optimize import minimize
+
+    precision = 1 / (LEEWAY * guess.sum()) ** 2
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        log_p, miss = normalise(scores @ weights), weights - guess
+        slope = np.einsum("rc,rcs->s", np.exp(log_p) - truth, scores)
+        return precision * miss @ miss / 2 - (truth * log_p).sum(), slope + precision * miss
+
+    found: Array = minimize(loss, guess, jac=True, bounds=[(1e-3, None)] * len(guess)).x
+    return found
+
+
+def _names_agree(rows: Rows, encoder: Ridge) -> float:
+    """Whether the rows that lie near a class's name also lie near its examples."""
+    by_examples, by_names = (
+        encoder.nearness(np.where(chosen, rows.labels, UNKNOWN), rows.classes)[rows.inputs]
+        for chosen in (rows.labelled, rows.roles == Role.NAME)
+    )
+    return _correlation(by_examples, by_names)
+
+
+def _correlation(a: Array, b: Array) -> float:
+    return cosine(centred(a), centred(b)) if len(a) else 0.0
