@@ -1,18 +1,52 @@
 """Classify with an exported plain prompt and no promptsweep: standalone.py prompt.json TEXT"""
 
+import base64
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-export = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
-name, prompt, sent = export["model"]["name"], export["prompts"][0], export["rendered"][0]
-tokenizer = AutoTokenizer.from_pretrained(name)
-model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).requires_grad_(False)
-context = sent["opening"] + sent["query"].format(text=sys.argv[2])
+export, text = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8")), sys.argv[2]
+prompt, sent, readout = export["prompts"][0], export["rendered"][0], export.get("readout")
+name, revision = export["model"]["name"], export["model"].get("revision")
+tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
+model = AutoModelForCausalLM.from_pretrained(name, revision=revision, dtype=torch.float32)
+model.requires_grad_(False)
+
+context = sent["opening"] + sent["query"].format(text=text)
 texts = [tokenizer(context + label, return_tensors="pt").input_ids for label in sent["labels"]]
-log_p = torch.stack([-model(ids, labels=ids).loss * (ids.numel() - 1) for ids in texts])
-bias = torch.tensor(prompt["calibration"]["bias"] if prompt["calibration"] else 0.0)
-print(json.dumps(dict(zip(prompt["label_words"], (log_p + bias).softmax(0).tolist()))))
+log_p = np.array([-model(ids, labels=ids).loss.item() * (ids.numel() - 1) for ids in texts])
+
+
+def array(matrix: dict[str, Any]) -> Any:
+    return np.frombuffer(base64.b64decode(matrix["data"]), matrix["dtype"]).reshape(matrix["shape"])
+
+
+def features(source: str) -> Any:
+    if source == "encoder":
+        from sentence_transformers import SentenceTransformer
+
+        encoder = SentenceTransformer(readout["training"]["encoder"])
+        return encoder.encode(text, normalize_embeddings=True)
+    ids = tokenizer(context, return_tensors="pt").input_ids
+    layers = model(ids, output_hidden_states=True).hidden_states[:-1]
+    states = layers[min(round(0.75 * len(layers)), len(layers) - 1)][0].numpy()
+    start = max(len(tokenizer(sent["opening"]).input_ids) - 2, 0)
+    return np.concatenate([states[-1], states[start:].mean(0)])
+
+
+if readout:
+    votes = {"prompt": np.maximum(log_p - log_p.max(), -30)}
+    for source, own in readout["training"]["sources"].items():
+        point = (features(source) - array(own["mean"])) / array(own["scale"])
+        kernel = np.exp(-np.square(array(own["points"]) - point).sum(1) / 2)
+        votes[source] = kernel @ array(readout["heads"][source])
+    blend = readout["blends"][0]
+    logits = sum(weight * votes[key] for key, weight in blend["weights"].items()) + blend["bias"]
+else:
+    logits = log_p + (prompt["calibration"]["bias"] if prompt["calibration"] else 0)
+print(json.dumps(dict(zip(prompt["label_words"], torch.tensor(logits).softmax(0).tolist()))))

@@ -16,6 +16,7 @@ import numpy as np
 
 from promptsweep.search.errors import CandidateError, ModelError
 from promptsweep.search.models.base import Completion
+from promptsweep.search.selection.objectives import normalise
 
 BACKEND = "tests.standin:StandIn"
 # Each file holds a text, and strikes the prompts that start with it.
@@ -92,6 +93,29 @@ class StandIn:
             row[(ord(query.partition(": ")[2][:1] or "a") - ord("a")) % size] += skill
         logits = logits.reshape(-1, size) + bias
         return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True) - 0.1
+
+
+class Biased(StandIn):
+    """It favours some words whatever the input, and copies the label of an example it is shown."""
+
+    def __init__(self, bias, separation=3.0):
+        super().__init__()
+        self.bias, self.separation, self.requests = np.array(bias), separation, []
+
+    def _score(self, request):
+        self.requests.append(request)
+        size, rows = len(self.bias), []
+        for query in request.queries:
+            own = np.array([label[-1] == query.partition(": ")[2][0] for label in request.labels])
+            reach = 20 if query in request.opening else self.separation
+            rows.append(
+                reach * own + noise(query, size) + 0.3 * noise(request.opening + query, size)
+            )
+        return normalise(np.array(rows) + self.bias + 0.3 * noise(request.opening, size))
+
+
+def noise(text, size):
+    return np.random.default_rng(zlib.crc32(text.encode())).normal(size=size)
 
 
 def labelled(count, classes="ab", start=0):

@@ -19,7 +19,7 @@ SIMULATIONS = 48  # enough to know a standard error to a tenth
 # A count of fewer rows is off by a fifth or more by chance, and calibrating to that does more harm
 # than an even mix. It is believed only in proportion.
 ENOUGH_ROWS = 32
-LEAST_SHARE = 0.05  # of an even share, so that no class is ruled out
+LEAST_SHARE = 0.02  # of an even share, so that no class is ruled out
 
 View = tuple[float, NDArray[np.floating]]  # a weight, and [rows, features]
 

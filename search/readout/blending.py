@@ -7,7 +7,7 @@ import numpy as np
 from promptsweep.search.calibration.balancing import balancing_bias
 from promptsweep.search.readout.ridge import Vote
 from promptsweep.search.readout.rows import ENCODER, Rows
-from promptsweep.search.selection.objectives import spread
+from promptsweep.search.selection.objectives import normalise, spread
 from promptsweep.search.values import Array
 
 # The spread of the log-odds while training, as in `adaptive` calibration. Much softer, and a
@@ -44,3 +44,10 @@ def add_votes(rows: Rows, votes: dict[str, Vote], weights: dict[str, float], mix
     scaled = {name: scale * weight for name, weight in weights.items()}
     offset = sum(weight * votes[name].offset for name, weight in scaled.items())
     return Sum(logits + bias, scaled, bias + offset, say)
+
+
+def separation(logits: Array) -> float:
+    """0 when the rows are no surer than Gaussian noise of the same spread, and 1 when certain."""
+    noise = np.random.default_rng(0).normal(scale=SHARPNESS, size=(2000, logits.shape[1]))
+    own, chance = (np.exp(normalise(each).max(1)).mean() for each in (logits, noise))
+    return float((own - chance) / (1 - chance))

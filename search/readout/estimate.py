@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from promptsweep.search.calibration.anchors import folds
-from promptsweep.search.readout.blending import SHARPNESS
+from promptsweep.search.readout.blending import separation
 from promptsweep.search.readout.rows import Rows
 from promptsweep.search.readout.self_training import Trained, Trainer
-from promptsweep.search.selection.objectives import normalise
 from promptsweep.search.values import Array, Flags, Value
 
 TEMPERATURES = np.geomspace(0.003, 10, 120)  # factors on the logits, from chance to certainty
@@ -66,7 +65,7 @@ def estimate_accuracy(logits: Array, mix: Array, checks: Checks) -> Estimate:
     stability, width = checks.stability, PRIOR_SD
     if stability is None:
         stability, width = USUAL_STABILITY, VAGUE_SD
-    mean = INTERCEPT + SEPARATION * _separation(logits) + _angle(np.array(stability))
+    mean = INTERCEPT + SEPARATION * separation(logits) + _angle(np.array(stability))
     kappa = _kappa(accuracies, mix)
     reached = (kappa > 0) * (HOPELESS + (1 - HOPELESS) * ndtr((_angle(kappa) - mean) / width))
     prior = np.diff(reached[:-1], prepend=0, append=1) + 1e-6
@@ -81,13 +80,6 @@ def estimate_accuracy(logits: Array, mix: Array, checks: Checks) -> Estimate:
 def temperature(logits: Array, accuracy: float) -> float:
     """The factor at which the mean of each row's highest probability is ``accuracy``."""
     return float(np.interp(accuracy, _sureness(logits[:MOST_INPUTS]).mean(1), TEMPERATURES))
-
-
-def _separation(logits: Array) -> float:
-    """0 when the rows are no surer than Gaussian noise of the same spread, and 1 when certain."""
-    noise = np.random.default_rng(0).normal(scale=SHARPNESS, size=(2000, logits.shape[1]))
-    own, chance = (np.exp(normalise(each).max(1)).mean() for each in (logits, noise))
-    return float((own - chance) / (1 - chance))
 
 
 def _sureness(logits: Array) -> Array:

@@ -15,7 +15,7 @@ from promptsweep.search.readout.trust import trust
 from promptsweep.search.selection.objectives import centred, normalise
 from promptsweep.search.values import Array, Vectors
 
-ROUNDS = 5  # most of the gain comes in the first two
+ROUNDS = 5  # most of the gain comes in the first two. With no head to teach, one recounts the mix
 SECOND_LOOK = 1  # the round in which the mix is estimated again, with the sum as further evidence
 LABELS_SHARE = 0.15  # of a head stays fitted on the labels alone, so that it cannot drift away
 PROMPT_SHARE = 0.4  # of the prompt's weight stays with it once the hidden states have learnt it
@@ -51,7 +51,7 @@ class Trainer:
         if STATES in weights:
             weights[STATES] = (trusted[STATES] + trusted[PROMPT]) / 2
             weights[PROMPT] *= PROMPT_SHARE
-        for number in range(ROUNDS if self.heads else 0):
+        for number in range(ROUNDS if self.heads else 1):
             guesses = np.exp(normalise(total.logits))
             targets = np.where(rows.labels[:, None] < 0, guesses, np.eye(rows.classes)[rows.labels])
             for name, head in self.heads.items():

@@ -7,6 +7,7 @@ sources that share no evidence agree only where both follow the classes.
 
 import numpy as np
 
+from promptsweep.search.readout.blending import SHARPNESS, separation
 from promptsweep.search.readout.ridge import Ridge, Vote
 from promptsweep.search.readout.rows import ENCODER, UNKNOWN, Role, Rows
 from promptsweep.search.selection.objectives import centred, cosine, normalise, spread
@@ -32,6 +33,8 @@ def trust(rows: Rows, votes: dict[str, Vote], encoder: Ridge | None) -> dict[str
         agreement = max((_correlation(own[inputs], theirs) for theirs in others), default=1.0)
         if name == ENCODER and encoder:
             agreement = max(agreement, _names_agree(rows, encoder))
+        if not len(truth):  # only the shape of its scores can then tell a source from the others
+            agreement = max(agreement, separation(SHARPNESS * own[inputs]))
         measured = len(truth) * _correlation(own[labelled], truth)
         r = (measured + AGREEMENT_ROWS * agreement) / (len(truth) + AGREEMENT_ROWS)
         r = float(np.clip(r, *CORRELATIONS))

@@ -154,7 +154,9 @@ def tiny_study(tiny_model, **keys):
 
 
 def test_the_standalone_example_agrees_with_predict(tiny_model):
-    tiny_study(tiny_model).export().save("prompt.json")
+    tiny_study(tiny_model, encoder="sentence-transformers/all-MiniLM-L6-v2").export().save(
+        "prompt.json"
+    )
     script = [sys.executable, ROOT / "examples/standalone.py", "prompt.json", "a {fine} film"]
     theirs = json.loads(subprocess.run(script, capture_output=True, check=True).stdout)
     ours = ps.predict("prompt.json", [{"text": "a {fine} film"}])

@@ -1,44 +1,15 @@
 """The default calibration tells a label word's bias from a skew in the inputs."""
 
-import zlib
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import promptsweep as ps
-from promptsweep.search.calibration.anchors import Anchor, find_anchors
 from promptsweep.search.calibration.class_mix import estimate_mix
-from promptsweep.search.make_setup import make_setup
-from promptsweep.search.observer import Observer
 from promptsweep.search.selection.objectives import normalise
-from promptsweep.search.spec.make_plan import make_plan
 from tests.conftest import standin_spec
-from tests.standin import StandIn, labelled
-
-
-class Biased(StandIn):
-    """It favours some words whatever the input, and copies the label of an example it is shown."""
-
-    def __init__(self, bias, separation=3.0):
-        super().__init__()
-        self.bias, self.separation, self.requests = np.array(bias), separation, []
-
-    def _score(self, request):
-        self.requests.append(request)
-        size, rows = len(self.bias), []
-        for query in request.queries:
-            own = np.eye(size)[ord(query.partition(": ")[2][0]) - ord("a")]
-            reach = 20 if query in request.opening else self.separation
-            rows.append(
-                reach * own + noise(query, size) + 0.3 * noise(request.opening + query, size)
-            )
-        return normalise(np.array(rows) + self.bias + 0.3 * noise(request.opening, size))
-
-
-def noise(text, size):
-    return np.random.default_rng(zlib.crc32(text.encode())).normal(size=size)
+from tests.standin import Biased, labelled, noise
 
 
 def sweep(storage, model, letters, **keys):
@@ -113,32 +84,49 @@ def test_a_given_prior_is_added_to_the_mix_of_generated_probes(storage):
     assert predicted_share(leaning) > predicted_share(sweep(**keys)) + 0.1
 
 
-@pytest.mark.parametrize(("count", "anchors"), [(2, 2), (5, 5), (12, 12), (30, 16), (80, 16)])
-def test_an_anchor_is_never_scored_by_a_prompt_that_shows_it(count, anchors):
-    plan = make_plan(
-        standin_spec(examples=labelled(count), shots_per_class=None if count < 30 else count // 2)
-    )
-    model = Biased([0, 0])
-    observer = Observer(lambda: model)
-    assert len(find_anchors(observer, plan, make_setup(observer, plan))) == anchors
-    assert len(model.requests) <= 4
-    assert not any(query in each.opening for each in model.requests for query in each.queries)
+def test_many_even_classes_stay_even_and_reachable(storage):
+    letters = "".join(chr(ord("一") + n) for n in range(150))
+    data = {
+        "examples": labelled(300, letters),
+        "unlabelled": labelled(600, letters, start=1000),
+        "eval": labelled(450, letters, start=2000),
+    }
+    model = Biased(2 * noise("bias", 150))
+    keys = {"orderings": 2, "probes": 128, "readout": "none"} | data
+    results = ps.sweep(standin_spec(**keys), storage, model=model)
+    assert 0.5 < 150 * min(results.class_mix.values()) <= 150 * max(results.class_mix.values()) < 2
+    even = standin_spec(name="even", class_prior=dict.fromkeys(results.classes, 1), **keys)
+    best = ps.sweep(even, storage, model=model).compare().accuracy[["selected", "all"]].max()
+    assert results.compare().accuracy["selected"] > best - 0.02
 
 
-def test_a_model_that_abstains_or_says_the_same_of_everything_gives_no_anchors():
-    plan = make_plan(standin_spec())
-    setup, model = make_setup(Observer(StandIn), plan), StandIn()
-    for answer in (-np.inf, -1.0, np.nan):
-        model._score = lambda request, answer=answer: np.full((len(request.queries), 2), answer)
-        assert find_anchors(Observer(lambda: model), plan, setup) == ()
+def clouds(shares, separation, seed, shots=3):
+    """One view of 256 inputs in a given mix and a few labelled rows, and the labels."""
+    random, classes = np.random.default_rng(seed), len(shares)
+    truth = np.r_[random.choice(classes, 256, p=shares), np.arange(shots * classes) % classes]
+    points = separation * np.eye(classes, 30)[truth] + random.normal(size=(len(truth), 30))
+    return [(1.0, points)], np.where(np.arange(len(truth)) < 256, -1, truth), classes
 
 
-@given(st.integers(0, 100), st.integers(2, 9), st.integers(8, 300), st.sampled_from([0, 0.01, 50]))
-def test_any_scores_give_a_mix(seed, classes, probes, scale):
+@pytest.mark.parametrize("classes", [2, 5, 15])
+def test_a_view_that_says_nothing_leaves_the_mix_near_even(classes):
+    even = np.full(classes, 1 / classes)
+    moved = [np.abs(estimate_mix(*clouds(even, 0, seed)) - even).sum() / 2 for seed in range(8)]
+    assert np.mean(moved) < 0.1
+
+
+def test_the_order_of_the_classes_has_no_effect():
+    views, labels, classes = clouds([0.7, 0.1, 0.1, 0.1], 5, 0)
+    mix, moved = estimate_mix(views, labels, classes), np.array([2, 0, 3, 1])
+    assert mix[0] > 0.55
+    again = estimate_mix(views, np.where(labels < 0, -1, moved[labels]), classes)
+    assert again[moved] == pytest.approx(mix)
+
+
+@given(st.integers(0, 100), st.integers(2, 9), st.integers(1, 60), st.sampled_from([0, 0.01, 50]))
+def test_any_rows_give_a_mix(seed, classes, inputs, scale):
     random = np.random.default_rng(seed)
-    log_p = normalise(scale * random.normal(size=(3, probes, classes)))
-    places = random.normal(size=(random.integers(3 * classes), classes))
-    anchors = [Anchor(label=i % classes, place=p - p.mean()) for i, p in enumerate(places)]
-    mix = estimate_mix(log_p, anchors)
+    labels = np.r_[np.full(inputs, -1), np.arange(random.integers(3 * classes)) % classes]
+    mix = estimate_mix([(1.0, scale * random.normal(size=(len(labels), 4)))], labels, classes)
     assert mix.sum() == pytest.approx(1)
-    assert (mix > 0).all()
+    assert (mix > 0.01 / classes).all()

@@ -1,0 +1,1 @@
+"""The classifier's accuracy, beside embedding centroids and SetFit. See docs/accuracy.md."""
