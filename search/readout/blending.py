@@ -24,11 +24,6 @@ class Sum:
     bias: Array  # it includes the votes' offsets
     say: Array  # [rows]: each one's weight in a count; 0 for those that are not inputs
 
-    @property
-    def predicted_mix(self) -> Array:
-        counts = np.bincount(self.logits.argmax(1), self.say, self.logits.shape[1])
-        return counts / float(counts.sum())
-
 
 def add_votes(rows: Rows, votes: dict[str, Vote], weights: dict[str, float], mix: Array) -> Sum:
     """Only the sources that ``weights`` names take part."""

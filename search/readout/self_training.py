@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from promptsweep.search.calibration.class_mix import View, estimate_mix
+from promptsweep.search.calibration.class_mix import ENOUGH_ROWS, View, estimate_mix
 from promptsweep.search.readout.blending import Sum, add_votes
 from promptsweep.search.readout.ridge import Ridge, Vote
 from promptsweep.search.readout.rows import ENCODER, PROMPT, STATES, Role, Rows
@@ -60,11 +60,17 @@ class Trainer:
             if known_mix is None:
                 if number == SECOND_LOOK:
                     mix = estimate = _estimated_mix(rows, weights, total.logits)
-                # Soft balancing cannot split a tight group of rows, so a recount finds its size.
-                counted = add_votes(rows, votes, weights, mix).predicted_mix
-                mix = (1 - ESTIMATE_SHARE) * counted + ESTIMATE_SHARE * estimate
+                mix = _recount(add_votes(rows, votes, weights, mix), estimate)
             total = add_votes(rows, votes, weights, mix)
         return Trained(votes, trusted, total, mix)
+
+
+def _recount(total: Sum, estimate: Array) -> Array:
+    """Soft balancing cannot split a tight group of rows, so the predictions show its true size."""
+    counted = np.bincount(total.logits.argmax(1), total.say, len(estimate)) / total.say.sum()
+    belief = min(total.say.sum() / (ENOUGH_ROWS * len(estimate)), 1 - ESTIMATE_SHARE)
+    mix: Array = belief * counted + (1 - belief) * estimate
+    return mix
 
 
 def _estimated_mix(rows: Rows, weights: dict[str, float], logits: Array | None = None) -> Array:

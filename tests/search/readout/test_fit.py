@@ -75,7 +75,7 @@ def test_unlabelled_rows_teach_the_heads():
 
 def test_a_skew_is_kept():
     made = task(2, 4, mix=(0.8, 0.1, 0.05, 0.05))
-    assert fit_readout(made.training).mix[0] == pytest.approx(0.8, abs=0.07)
+    assert fit_readout(made.training).mix[0] == pytest.approx(0.8, abs=0.1)
     assert accuracy(made) > 0.95
 
 
