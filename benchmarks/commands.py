@@ -1,5 +1,6 @@
-"""Whole commands in fresh processes: wall time and peak memory, start-up included."""
+"""Wall time and peak memory of whole commands: python -m benchmarks.commands DATA"""
 
+import itertools
 import json
 import os
 import resource
@@ -11,23 +12,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.workloads import GPT2, SEED, workload
+from benchmarks.workloads import GPT2, SEED, prompt_and_rows
 from promptsweep.search.data.writers import write_table
 from promptsweep.search.export import Export
 from promptsweep.search.models.settings import ModelSettings
-
-# The fastest peer as a script of its own, which imports nothing that it does not need.
-PEER = """
-import csv, json, sys, torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
-from benchmarks.peers import CachedPrefix, Request, time_peer
-export = json.load(open(sys.argv[1]))
-name, sent = export["model"]["name"], export["rendered"][0]
-network = AutoModelForCausalLM.from_pretrained(name, dtype=torch.bfloat16)
-queries = [sent["query"].format(**row) for row in csv.DictReader(open(sys.argv[2]))]
-request = Request(sent["opening"], queries, tuple(sent["labels"]))
-time_peer(CachedPrefix(network, AutoTokenizer.from_pretrained(name), 8), request, float("inf"))
-"""
 
 
 def timed(*arguments: object) -> dict[str, float]:
@@ -52,17 +40,17 @@ def measure_commands(data: Path) -> Iterator[dict[str, Any]]:
             return {"command": arguments[0], "case": case} | timed("-m", "promptsweep", *arguments)
 
         yield ours("", "--help")
-        for task, count in [("sst2", 16), ("sst2", 2000), ("mpqa", 5000), ("mpqa", 50_000)]:
-            prompt, rows = workload(data, task, count)
+        for task, count in [("sst2", 16), ("mpqa", 1000), ("mpqa", 10_000)]:
+            prompt, distinct = prompt_and_rows(data, task)
+            # Rows come again behind a number, so that none can be skipped.
+            rows = [
+                [f"{n}. {row['text']}"] for n, row in zip(range(count), itertools.cycle(distinct))
+            ]
             files = folder / "prompt.json", folder / "inputs.csv"
-            Export(model=ModelSettings(name=GPT2, dtype="bfloat16"), prompts=(prompt,)).save(
-                files[0]
-            )
-            write_table(files[1], ["text"], ([row["text"]] for row in rows))
+            Export(model=ModelSettings(name=GPT2), prompts=(prompt,)).save(files[0])
+            write_table(files[1], ["text"], rows)
             case = f"{task}, {count:,} rows"
-            yield ours(case, "predict", *files, "-o", folder / "out.csv")
-            if task == "sst2":
-                yield {"command": "cached peer", "case": case} | timed("-c", PEER, *files)
+            yield ours(case, "predict", *files, "-o", folder / f"{count}.csv")
         for orderings, probes in [(24, 128), (240, 128), (24, 1280)]:
             spec, case = folder / f"{orderings}x{probes}.yaml", f"mpqa, {orderings} x {probes:,}"
             keys = {
@@ -88,4 +76,9 @@ def measure_commands(data: Path) -> Iterator[dict[str, Any]]:
                 )
             if probes == 128:
                 yield ours(case, "status", *storage)
-                yield ours(case, "export", "-o", folder / "best.json", *storage)
+                yield ours(case, "export", "-o", spec.with_suffix(".json"), *storage)
+
+
+if __name__ == "__main__":
+    for row in measure_commands(Path(sys.argv[1])):
+        print(json.dumps(row), flush=True)

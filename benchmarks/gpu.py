@@ -4,17 +4,15 @@ Targets: twice the cached-prefix peer, and half of the card's measured bfloat16 
 """
 
 import argparse
-import time
 
 import numpy as np
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from benchmarks.peers import FullPass, time_peer
-from benchmarks.scoring import best_cached, matrix_rate, useful_flops
+from benchmarks.peers import Timing, best_cached, clock
+from benchmarks.scoring import matrix_rate, useful_flops
 from promptsweep.search.models.base import Request
 from promptsweep.search.models.local.model import LocalModel
-from promptsweep.search.predictions import probabilities
 
 CONFIGURATIONS = {
     "gpt2-xl": ("gpt2", {"n_embd": 1600, "n_layer": 48, "n_head": 25}),
@@ -56,20 +54,22 @@ def main() -> None:
             network = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).eval()
         model = LocalModel.adopt(network, tokenizer)
         model.score(requests[: model.batch])  # warm-up
-        start = time.perf_counter()
+        start = clock()
         starts = range(0, len(requests), model.batch)
         scores = [s for i in starts for s in model.score(requests[i : i + model.batch])]
-        seconds = (time.perf_counter() - start) / len(requests)
+        seconds = clock() - start
         peer = best_cached(network, tokenizer, requests[0], (16, 32, 64, 128))
-        cached = min(time_peer(peer, request, np.inf).seconds for request in requests[:3])
-        full = time_peer(FullPass(network, tokenizer), requests[0], 5)
-        ours = probabilities(scores[0])
-        difference = max(np.abs(probabilities(s) - ours[i]).max() for i, s in full.scores.items())
+        timings = [peer([request]) for request in requests[:3]]
+        cached = min(timing.seconds for timing in timings) * len(requests)
+        with torch.inference_mode():
+            plain = model.runners[-1].score(model.encoder.questions(requests[0])).reshape(128, -1)
+        difference = Timing(seconds, scores[0]).difference(Timing(0, plain))
+        kernel = "flash" if getattr(model.runners[0], "flash", False) else "masked"
         print(
-            f"{name}: {type(model.runners[0]).__name__}, {128 / seconds:.0f} scores/s, "
-            f"{cached / seconds:.2f}x cached, {full.seconds / seconds:.1f}x full pass, "
-            f"{useful_flops(model, network, requests[0]) / seconds / rate:.0%} of "
-            f"{rate / 1e12:.1f} TFLOP/s, probabilities within {difference:.1e}"
+            f"{name}: {type(model.runners[0]).__name__}, {kernel} attention, "
+            f"{128 * len(requests) / seconds:.0f} scores/s, {cached / seconds:.2f}x cached, "
+            f"{useful_flops(model, network, requests) / seconds / rate:.0%} of "
+            f"{rate / 1e12:.1f} TFLOP/s, probabilities within {difference:.1e} of a plain pass"
         )
         del model, network, peer
         torch.cuda.empty_cache()

@@ -1,7 +1,4 @@
-"""Other ways to score the same prompts, each at its best settings.
-
-A peer cuts a job into batches, so that a slow one can be timed on an even sample of them.
-"""
+"""promptsweep and the transformers baseline, timed in the same way: from text to scores."""
 
 import copy
 import time
@@ -12,102 +9,80 @@ import numpy as np
 import torch
 
 from promptsweep.search.models.base import Request
-from promptsweep.search.models.local.tree import common_length
+from promptsweep.search.models.local.model import LocalModel
+from promptsweep.search.models.local.tree import Tokens, common_length
+from promptsweep.search.predictions import probabilities
 from promptsweep.search.values import Array
 
-
-class Job(NamedTuple):
-    batches: list[list[int]]  # of query numbers, shortest first
-    score: Callable[[list[int]], Array]
+# With one thread, processor time is the same figure, and other programs disturb it less.
+_ALONE = torch.get_num_threads() == 1 and not torch.cuda.is_available()
+clock = time.process_time if _ALONE else time.perf_counter
 
 
 class Timing(NamedTuple):
-    seconds: float  # for the whole job
-    scores: dict[int, Array]  # of the queries that were run
+    seconds: float
+    log_p: Array  # [all requests' queries, labels]
+
+    @property
+    def probabilities(self) -> Array:
+        return probabilities(self.log_p)
+
+    def difference(self, other: "Timing") -> float:
+        """The largest between two probabilities."""
+        return float(np.abs(self.probabilities - other.probabilities).max())
 
 
-Peer = Callable[[Request], Job]
+Peer = Callable[[Sequence[Request]], Timing]
+"""It scores the requests, with nothing cached from an earlier call."""
 
 
-def time_peer(peer: Peer, request: Request, limit: float) -> Timing:
-    """Run batches until ``limit`` seconds are spent, and scale up by the text that is left."""
-    start = time.perf_counter()
-    with torch.inference_mode():
-        job = peer(request)
-        prepared, scores = time.perf_counter(), {}
-        # Steps of the golden ratio spread any first few batches over all lengths.
-        order = np.argsort(np.argsort((0.5 + np.arange(len(job.batches)) * 0.618034) % 1))
-        for number in order:
-            scores.update(zip(job.batches[number], job.score(job.batches[number])))
-            if time.perf_counter() - prepared > limit:
-                break
-    spent = time.perf_counter() - prepared
-    shared = 0 if getattr(peer, "caches", False) else len(request.opening)
-    sizes = np.array([shared + len(query) for query in request.queries])
-    return Timing(prepared - start + spent * sizes.sum() / sizes[list(scores)].sum(), scores)
+def promptsweep_peer(model: LocalModel, states: bool = False) -> Peer:
+    def score(requests: Sequence[Request]) -> Timing:
+        model.runners[0].trunks.clear()
+        start = clock()
+        answers = model.answer(requests, states)
+        return Timing(clock() - start, np.vstack([answer.log_p for answer in answers]))
 
-
-def batched(lengths: Sequence[int], size: int) -> list[list[int]]:
-    order = np.argsort(lengths, kind="stable").tolist()
-    return [order[start : start + size] for start in range(0, len(order), size)]
-
-
-class FullPass:
-    """One whole forward pass for each prompt, with every position's logits, as in the paper."""
-
-    def __init__(self, network: Any, tokenizer: Any) -> None:
-        self.network, self.tokenizer = network, tokenizer
-
-    def __call__(self, request: Request) -> Job:
-        labels = [self.tokenizer.encode(label) for label in request.labels]
-
-        def score(batch: list[int]) -> Array:
-            context = self.tokenizer.encode(request.opening + request.queries[batch[0]])
-            passes = {}
-            for lead in {tuple(label[:-1]) for label in labels}:
-                logits = self.network(torch.tensor([[*context, *lead]], device=self.network.device))
-                passes[lead] = logits.logits[0, len(context) - 1 :].float().log_softmax(-1)
-            picks = [passes[tuple(ids[:-1])][range(len(ids)), ids].sum().item() for ids in labels]
-            return np.array([picks])
-
-        return Job(batched(list(map(len, request.queries)), 1), score)
+    return score
 
 
 class CachedPrefix:
     """transformers with a reused prefix cache, sorted batches and last-position logits."""
 
-    caches = True
-
     def __init__(self, network: Any, tokenizer: Any, batch: int) -> None:
         self.network, self.tokenizer, self.batch = network, tokenizer, batch
 
-    def __call__(self, request: Request) -> Job:
-        texts = [request.opening + query for query in request.queries]
-        contexts = [tuple(ids) for ids in self.tokenizer(texts).input_ids]
-        labels = [self.tokenizer.encode(label) for label in request.labels]
-        shared = min(common_length(min(contexts), max(contexts)), min(map(len, contexts)) - 1)
-        prefix = self.network(self._tensor([contexts[0][:shared]]), logits_to_keep=1).cache
+    @torch.inference_mode()
+    def __call__(self, requests: Sequence[Request]) -> Timing:
+        start = clock()
+        texts = [[request.opening + query for query in request.queries] for request in requests]
+        groups = [list(map(tuple, self.tokenizer(group).input_ids)) for group in texts]
+        every = [context for group in groups for context in group]
+        shared = min(common_length(min(every), max(every)), min(map(len, every)) - 1)
+        prefix = self.network(self._tensor([every[0][:shared]]), logits_to_keep=1).cache
+        found = []
+        for request, contexts in zip(requests, groups):
+            labels = [self.tokenizer.encode(label) for label in request.labels]
+            order = np.argsort(list(map(len, contexts)), kind="stable")
+            found.append(np.empty((len(contexts), len(labels))))
+            for rows in np.split(order, range(self.batch, len(order), self.batch)):
+                tails = [contexts[row][shared:] for row in rows]
+                found[-1][rows] = self._score(prefix, shared, tails, labels)
+        return Timing(clock() - start, np.vstack(found))
 
-        def score(batch: list[int]) -> Array:
-            tails = [contexts[i][shared:] for i in batch]
-            width = max(map(len, tails))
-            cache = copy.deepcopy(prefix)
-            cache.batch_repeat_interleave(len(batch))
-            mask = self._tensor(
-                [[1] * shared + [0] * (width - len(t)) + [1] * len(t) for t in tails]
-            )
-            ids = self._tensor([(0,) * (width - len(tail)) + tail for tail in tails])
-            first = self._step(ids, mask, cache, 1)[:, 0]
-            totals = first[:, [label[0] for label in labels]]
-            for column, label in enumerate(labels):
-                if rest := len(label) - 1:
-                    longer = torch.nn.functional.pad(mask, (0, rest), value=1)
-                    log_p = self._step(self._tensor([label[:-1]] * len(batch)), longer, cache, rest)
-                    totals[:, column] += log_p[:, range(rest), label[1:]].sum(1)
-                    cache.crop(-rest)
-            return np.array(totals.tolist())
-
-        return Job(batched(list(map(len, contexts)), self.batch), score)
+    def _score(self, prefix: Any, shared: int, tails: list[Tokens], labels: list[Tokens]) -> Any:
+        width, cache = max(map(len, tails)), copy.deepcopy(prefix)
+        cache.batch_repeat_interleave(len(tails))
+        mask = self._tensor([[1] * shared + [0] * (width - len(t)) + [1] * len(t) for t in tails])
+        ids = self._tensor([(0,) * (width - len(tail)) + tail for tail in tails])
+        totals = self._step(ids, mask, cache, 1)[:, 0, [label[0] for label in labels]]
+        for column, label in enumerate(labels):
+            if rest := len(label) - 1:
+                longer = torch.nn.functional.pad(mask, (0, rest), value=1)
+                log_p = self._step(self._tensor([label[:-1]] * len(tails)), longer, cache, rest)
+                totals[:, column] += log_p[:, range(rest), label[1:]].sum(1)
+                cache.crop(-rest)
+        return totals.tolist()
 
     def _step(self, ids: torch.Tensor, mask: torch.Tensor, cache: Any, kept: int) -> torch.Tensor:
         positions = (mask.cumsum(1) - 1)[:, -ids.shape[1] :]
@@ -120,23 +95,7 @@ class CachedPrefix:
         return torch.tensor(rows, device=self.network.device)
 
 
-class Harness:
-    """lm-evaluation-harness's Hugging Face back end."""
-
-    def __init__(self, network: Any, tokenizer: Any) -> None:
-        from lm_eval.models.huggingface import HFLM
-
-        self.model = HFLM(network, tokenizer=copy.deepcopy(tokenizer), batch_size=4)
-
-    def __call__(self, request: Request) -> Job:
-        from lm_eval.api.instance import Instance
-
-        def score(batch: list[int]) -> Array:
-            pairs = [
-                (request.opening + request.queries[i], w) for i in batch for w in request.labels
-            ]
-            asked = [Instance("loglikelihood", {}, pair, 0) for pair in pairs]
-            found = self.model.loglikelihood(asked, disable_tqdm=True)
-            return np.array([log_p for log_p, _ in found]).reshape(len(batch), -1)
-
-        return Job(batched(list(map(len, request.queries)), 4), score)
+def best_cached(network: Any, tokenizer: Any, request: Request, sizes: Sequence[int]) -> Peer:
+    """The baseline at whichever of these batch sizes is fastest on ``request``."""
+    peers = [CachedPrefix(network, tokenizer, size) for size in sizes]
+    return min(peers, key=lambda peer: peer([request]).seconds)

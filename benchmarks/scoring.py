@@ -1,57 +1,63 @@
-"""Scores per second beside each peer, and the share of the matrix-product ceiling."""
+"""Scores a second beside each peer, and the share of the matrix-product ceiling."""
 
-import contextlib
-import time
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModelForCausalLM
 
-from benchmarks.llama_peer import llama_server
-from benchmarks.peers import CachedPrefix, FullPass, Harness, Peer, time_peer
+from benchmarks.peers import Peer, best_cached, clock, promptsweep_peer
 from benchmarks.workloads import workload
 from promptsweep.search.models.base import Request
+from promptsweep.search.models.local.hardware import has_precision
 from promptsweep.search.models.local.kernels import PackedLinear
+from promptsweep.search.models.local.layers import decoder_layers
 from promptsweep.search.models.local.model import LocalModel
 from promptsweep.search.models.local.tree import build_tree
-from promptsweep.search.models.settings import ModelSettings
-from promptsweep.search.predictions import probabilities
-from promptsweep.search.prompts.prompt import Fields, Prompt
-from promptsweep.search.prompts.scoring import score_prompts
-from promptsweep.search.values import Array
 
-BATCHES = (4, 8, 16, 32)
-MOST = {"rte": 500}  # its inputs are as long as three of sst2's
+Row = dict[str, Any]
 
 
-def stock_network(name: str, dtype: str) -> Any:
-    return AutoModelForCausalLM.from_pretrained(name, dtype=getattr(torch, dtype)).eval()
+@dataclass
+class Bench:
+    """One model, loaded by each tool at the same precision."""
+
+    data: Path
+    name: str
+    model: LocalModel
+    network: Any  # as transformers loads it
+    vllm: Peer
+
+    def __post_init__(self) -> None:
+        """Warm every tool up on a real batch, and find the baseline's best batch size."""
+        (request,) = workload(self.data, "tickets")
+        request = replace(request, queries=request.queries[:32], labels=request.labels[:1])
+        self.cached = best_cached(self.network, self.model.encoder.tokenizer, request, (4, 8, 16))
+        self.vllm([request])
+        self.model.score([request])
+
+    def row(self, **cells: object) -> Row:
+        return {"Model": self.name.split("/")[-1].removesuffix("-Instruct")} | cells
 
 
-def time_ours(model: LocalModel, prompt: Prompt, rows: Sequence[Fields]) -> tuple[float, Array]:
-    """From text to scores, with the opening computed anew."""
-    model.runners[0].trunks.clear()
-    start = time.perf_counter()
-    (scores,) = score_prompts(model, [prompt], rows)
-    return time.perf_counter() - start, scores.log_p
-
-
-def best_cached(network: Any, tokenizer: Any, request: Request, sizes: Sequence[int]) -> Peer:
-    """The cached-prefix peer at its fastest batch size, found on inputs of middling length."""
-    middle = sorted(request.queries, key=len)[max(0, len(request.queries) // 2 - max(sizes) // 2) :]
-    if len(request.queries) > max(sizes):
-        request = Request(request.opening, middle[: max(sizes)], request.labels)
-    best, least = None, np.inf
-    for size in (size for size in sizes if size <= len(request.queries)):
-        peer = CachedPrefix(network, tokenizer, size)
-        seconds = time_peer(peer, request, np.inf).seconds
-        if seconds > 1.05 * least:
-            break
-        best, least = (peer, seconds) if seconds < least else (best, least)
-    return best
+def measure_scoring(bench: Bench, names: Sequence[str]) -> Iterator[Row]:
+    """Ours gives the hidden states too, which the peers do not."""
+    ours, rate = promptsweep_peer(bench.model, states=True), matrix_rate(bench.model.dtype)
+    for name in names:
+        requests = workload(bench.data, name)
+        own, vllm, cached = ours(requests), bench.vllm(requests), bench.cached(requests)
+        count, flops = len(own.log_p), useful_flops(bench.model, bench.network, requests)
+        yield bench.row(Workload=name, Inputs=count) | {
+            "promptsweep": count / own.seconds,
+            "vLLM": count / vllm.seconds,
+            "Cached": count / cached.seconds,
+            "x vLLM": vllm.seconds / own.seconds,
+            "x cached": cached.seconds / own.seconds,
+            "% of ceiling": 100 * flops / own.seconds / rate,
+            "Difference": max(own.difference(vllm), own.difference(cached)),
+        }
 
 
 def matrix_rate(dtype: str, device: str = "cpu", size: int = 1024) -> float:
@@ -60,72 +66,20 @@ def matrix_rate(dtype: str, device: str = "cpu", size: int = 1024) -> float:
         torch.randn(n, size, device=device, dtype=getattr(torch, dtype)) for n in (size, 3 * size)
     )
     products = [lambda: torch.nn.functional.linear(inputs, weight)]
-    if device == "cpu":
+    if device == "cpu" and has_precision(dtype, inputs.device):
         packed = PackedLinear(weight, None)
         products.append(lambda: packed(inputs))
     best = np.inf
     for product in products * 30:
-        start = time.perf_counter()
+        start = clock()
         product()[0, 0].item()
-        best = min(best, time.perf_counter() - start)
+        best = min(best, clock() - start)
     return 6 * size**3 / best
 
 
-def useful_flops(model: LocalModel, network: Any, request: Request) -> float:
+def useful_flops(model: LocalModel, network: Any, requests: Sequence[Request]) -> float:
     """In the weight products of each distinct token, and of the output layer where it is read."""
-    tree = build_tree(model.encoder.questions(request), 0)
+    tree = build_tree([q for request in requests for q in model.encoder.questions(request)], 0)
     output = network.get_output_embeddings().weight.numel()
-    weights = sum(
-        p.numel()
-        for n, p in network.named_parameters()
-        if p.ndim == 2 and (".h." in n or ".layers." in n)
-    )
+    weights = sum(p.numel() for p in decoder_layers(network).parameters() if p.ndim == 2)
     return 2.0 * (len(tree.tokens) * weights + len(set(tree.reads[:, 0])) * output)
-
-
-def measure(
-    data: Path,
-    name: str,
-    dtype: str,
-    tasks: Sequence[str],
-    sizes: Sequence[int],
-    llama: tuple[Path, Path] | None,
-) -> Iterator[dict[str, Any]]:
-    model, network = (
-        LocalModel.load(ModelSettings(name=name, dtype=dtype), "cpu"),
-        stock_network(name, dtype),
-    )
-    tokenizer, rate = model.encoder.tokenizer, matrix_rate(dtype)
-    with contextlib.ExitStack() as stack:
-        peers: dict[str, Peer] = {
-            "full pass": FullPass(network, tokenizer),
-            "lm-eval": Harness(network, tokenizer),
-        }
-        if llama:
-            peers["llama.cpp"] = stack.enter_context(llama_server(*llama, tokenizer))
-        for task in tasks:
-            for size in sizes:
-                prompt, rows = workload(data, task, size := min(size, MOST.get(task, size)))
-                request, rounds = prompt.request(rows), 3 if size < 100 else 1
-                cached = best_cached(network, tokenizer, request, BATCHES)
-                ours, theirs = [], []
-                for _ in range(rounds):
-                    ours.append(time_ours(model, prompt, rows))
-                    theirs.append(time_peer(cached, request, 2.5))
-                seconds = float(np.median([time for time, _ in ours]))
-                timings = {key: time_peer(peer, request, 0.4) for key, peer in peers.items()}
-                timings["cached"] = sorted(theirs, key=lambda timing: timing.seconds)[rounds // 2]
-                p = probabilities(ours[0][1])
-                yield (
-                    {"model": name.split("/")[1], "dtype": dtype, "task": task, "inputs": size}
-                    | {"promptsweep": size / seconds}
-                    | {key: size / timing.seconds for key, timing in timings.items()}
-                    | {"ratio": min(timing.seconds for timing in timings.values()) / seconds}
-                    | {"ceiling": useful_flops(model, network, request) / seconds / rate}
-                    | {
-                        f"diff {key}": max(
-                            np.abs(probabilities(s) - p[i]).max() for i, s in timing.scores.items()
-                        )
-                        for key, timing in timings.items()
-                    }
-                )

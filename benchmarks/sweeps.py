@@ -1,113 +1,89 @@
-"""A whole default sweep beside peers that score every candidate, and probe generation."""
+"""A default sweep, and `predict` with its export, beside peers that score every pair and row."""
 
-import re
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import torch
-from transformers import NoRepeatNGramLogitsProcessor
+import pandas as pd
 
 import promptsweep as ps
-from benchmarks.peers import FullPass, time_peer
-from benchmarks.scoring import BATCHES, best_cached, stock_network
-from benchmarks.workloads import task_spec
-from promptsweep.search.models.local.model import LocalModel
-from promptsweep.search.models.settings import ModelSettings
-from promptsweep.search.probes.generation import generate_probes
-from promptsweep.search.prompts.template import parse_template
-from promptsweep.search.space.axes import first_candidate, orderings
-from promptsweep.search.spec.make_plan import make_plan
+from benchmarks.peers import clock
+from benchmarks.scoring import Bench, Row
+from benchmarks.workloads import INTENT, SEED, banking77, task_spec
+from promptsweep.search.export import Export
+
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+LM_SHARE = 0.25
 
 
-def measure_sweeps(
-    data: Path, name: str, dtype: str, tasks: Sequence[str]
-) -> Iterator[dict[str, Any]]:
-    model, network = (
-        LocalModel.load(ModelSettings(name=name, dtype=dtype), "cpu"),
-        stock_network(name, dtype),
-    )
-    tokenizer = model.encoder.tokenizer
-    for number, task in enumerate([tasks[0], *tasks]):
-        # The first, small sweep pays for the imports.
-        size = {} if number else {"orderings": 2, "probes": 2, "seed": 0}
-        spec = task_spec(data, task, model=name, unlabelled="task", **size)
+def measure_sweeps(bench: Bench, tasks: Sequence[str]) -> Iterator[tuple[str, Row]]:
+    """For each task, a row of the sweep table and one of the predict table."""
+    keys = {"model": bench.name, "dtype": bench.model.dtype, "encoder": ENCODER}
+    keys["unlabelled"] = "task"
+    with tempfile.TemporaryDirectory() as folder:
+        # A small first sweep pays for the imports and for loading the encoder.
+        warm_up = task_spec(bench.data, tasks[0], **keys, orderings=2, probes=8, seed=0)
+        ps.sweep(warm_up, Path(folder, "warm.db"), model=bench.model)
+        for task in tasks:
+            spec = task_spec(bench.data, task, **keys)
+            bench.model.runners[0].trunks.clear()
+            start = clock()
+            results = ps.sweep(spec, Path(folder, f"{task}.db"), model=bench.model)
+            export, seconds = results.export(), clock() - start
+            # Every ordering has the same length, so a peer scores one, and its time is multiplied.
+            count, requests = len(results.to_dataframe()), [results.best.request(results.probes)]
+            vllm, cached = bench.vllm(requests), bench.cached(requests)
+            stored = results.probabilities(results.top_trials(1)[0])
+            cells = {"Task": task, "Pairs": count * len(results.probes), "Seconds": seconds}
+            cells["x vLLM"] = count * vllm.seconds / seconds
+            cells["x cached"] = count * cached.seconds / seconds
+            cells["Difference"] = float(abs(stored - vllm.probabilities).max())
+            yield "sweep", bench.row(**cells)
+            yield "predict", _measure_predict(bench, task, export)
+
+
+def _measure_predict(bench: Bench, task: str, export: Export) -> Row:
+    if task == "tickets":
+        rows = pd.read_csv(bench.data / "tickets/eval.csv", dtype=str)
+    else:
+        rows = pd.read_json(bench.data / f"paper/{task}/eval.jsonl", lines=True, dtype=str)
+    inputs, labels = rows.drop(columns="label").to_dict("records"), list(rows.label)
+    seconds, accuracy = {}, {}
+    for share in (LM_SHARE, 1.0):
+        seconds[share], found = _timed_predict(bench, export, inputs, share)
+        accuracy[share] = 100 * (found.prediction == labels).mean()
+    requests = [export.prompts[0].request(inputs)]
+    return bench.row(Task=task, Rows=len(rows)) | {
+        "Rows a second": len(rows) / seconds[LM_SHARE],
+        "x vLLM": bench.vllm(requests).seconds / seconds[LM_SHARE],
+        "x cached": bench.cached(requests).seconds / seconds[LM_SHARE],
+        "x share 1": seconds[1.0] / seconds[LM_SHARE],
+        "Accuracy": accuracy[LM_SHARE],
+        "Accuracy at share 1": accuracy[1.0],
+    }
+
+
+def measure_classes(bench: Bench) -> Iterator[Row]:
+    """What a row costs in `predict` with two of BANKING77's classes, and with all of them."""
+    labelled, unlabelled = banking77(bench.data, "train"), banking77(bench.data, "unlabelled")
+    classes = list(dict.fromkeys(row["label"] for row in labelled))
+    costs = []
+    for count in (2, 77):
+        examples = [[row for row in labelled if row["label"] == c][:2] for c in classes[:count]]
+        keys = {"model": bench.name, "dtype": bench.model.dtype, "encoder": ENCODER, "seed": SEED}
+        keys |= {"examples": [row for pair in examples for row in pair], "templates": [INTENT]}
+        keys |= {"format": "plain", "unlabelled": unlabelled[:32], "probes": 16, "orderings": 2}
         with tempfile.TemporaryDirectory() as folder:
-            start = time.perf_counter()
-            results = ps.sweep(spec, Path(folder, "sweep.db"), model=model)
-            request = results.best.request(results.probes)
-            seconds = time.perf_counter() - start
-        if number:
-            count = len(results.snapshot.records)
-            cached = time_peer(best_cached(network, tokenizer, request, BATCHES), request, 3)
-            full = time_peer(FullPass(network, tokenizer), request, 1)
-            yield {
-                "model": name.split("/")[1],
-                "dtype": dtype,
-                "task": task,
-                "seconds": seconds,
-            } | {
-                "x cached": count * cached.seconds / seconds,
-                "x full pass": count * full.seconds / seconds,
-            }
+            export = ps.sweep(ps.Spec(**keys), Path(folder, "a.db"), model=bench.model).export()
+        costs.append(_timed_predict(bench, export, unlabelled[-64:], 1.0)[0] / 64)
+        cells = {"Classes": count, "ms a row": 1000 * costs[-1], "x two": costs[-1] / costs[0]}
+        yield bench.row(**cells)
 
 
-def measure_generation(
-    data: Path, name: str, dtype: str, tasks: Sequence[str]
-) -> Iterator[dict[str, Any]]:
-    model, network = (
-        LocalModel.load(ModelSettings(name=name, dtype=dtype), "cpu"),
-        stock_network(name, dtype),
-    )
-    for task in tasks:
-        row: dict[str, Any] = {"model": name.split("/")[1], "dtype": dtype, "task": task}
-        for key, keys in {"default": {}, "paper settings": {"generation": "paper"}}.items():
-            plan = make_plan(task_spec(data, task, model=name, **keys))
-            start = time.perf_counter()
-            row[key] = len(generate_probes(model, plan)[0]) / (time.perf_counter() - start)
-        start = time.perf_counter()
-        count = _stock_generate(network, model.encoder.tokenizer, plan)
-        row["generate"] = count / (time.perf_counter() - start)
-        yield row | {
-            "ratio": min(row["default"], row["paper settings"]) / (row["generate"] or np.nan)
-        }
-
-
-def _stock_generate(network: Any, tokenizer: Any, plan: Any) -> int:
-    """One batch of the paper's generation: 128 tokens after each ordering. Counts the probes."""
-    template, own = parse_template(plan.settings.templates[0]), first_candidate(plan)
-    lead = template.literals[0].rstrip()
-    prompts = [plan.prompt(own.model_copy(update={"order": order})) for order in orderings(plan)]
-    tokenizer.pad_token = tokenizer.eos_token
-    texts = [prompt.request([]).opening + lead for prompt in prompts]
-    inputs = tokenizer(texts, return_tensors="pt", padding=True, padding_side="left")
-    fixed = [lead, "\n", template.literals[-1], *prompts[0].continuations]
-    exempt = torch.tensor([token for text in fixed for token in tokenizer.encode(text)])
-    ban = NoRepeatNGramLogitsProcessor(3)
-
-    def keep_template(ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        banned, best = ban(ids, scores.clone()), scores.argmax(-1)
-        banned[:, exempt] = scores[:, exempt]
-        forced = torch.isin(best, exempt)
-        banned[forced] = -torch.inf
-        banned[forced, best[forced]] = 0
-        return banned
-
-    torch.manual_seed(0)
-    output = network.generate(
-        **inputs,
-        do_sample=True,
-        max_new_tokens=128,
-        temperature=plan.settings.generation.temperature,
-        top_k=20,
-        logits_processor=[keep_template],
-        pad_token_id=tokenizer.eos_token_id,
-    )
-    pattern = re.escape(lead) + "(.+)" + re.escape(template.literals[-1])
-    written = tokenizer.batch_decode(output[:, inputs.input_ids.shape[1] :])
-    return len(
-        {m for text in written for m in re.findall(pattern, lead + text) if len(m.split()) >= 5}
-    )
+def _timed_predict(
+    bench: Bench, export: Export, inputs: list[dict[str, str]], share: float
+) -> tuple[float, pd.DataFrame]:
+    bench.model.runners[0].trunks.clear()
+    start = clock()
+    found = ps.predict(export, inputs, lm_share=share, model=bench.model)
+    return clock() - start, found

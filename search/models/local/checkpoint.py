@@ -40,7 +40,7 @@ def load_checkpoint(
     if is_quantized(config):
         # Casting would destroy quantized weights, so transformers converts and places them.
         saved = config.dtype or torch.bfloat16
-        network = _read(source, _running_dtype(dtype, saved, config, device), device_map=place)
+        network = _read(source, running_dtype(dtype, saved, config, device), device_map=place)
         adapter = source.tensors(_ADAPTER).values()
         files = (source.base or source).tensors(_WEIGHTS).values()
         weights, head = fingerprint(network, tokenizer, adapter, files), None
@@ -48,7 +48,7 @@ def load_checkpoint(
         # The files are mapped into memory, so this first reading costs no copy.
         network = _read(source, "auto")
         weights, saved = fingerprint(network, tokenizer), network.dtype
-        running, head = _running_dtype(dtype, saved, config, device), None
+        running, head = running_dtype(dtype, saved, config, device), None
         if saved == torch.float32:
             head = network.get_output_embeddings().weight.detach()  # keeps its precision
             for parameter in network.parameters():
@@ -82,7 +82,7 @@ def empty_network(settings: ModelSettings) -> Any:
         return _classes(config)[0].from_config(config, trust_remote_code=False)
 
 
-def _running_dtype(dtype: Dtype, saved: torch.dtype, config: Any, device: torch.device) -> Any:
+def running_dtype(dtype: Dtype, saved: torch.dtype, config: Any, device: torch.device) -> Any:
     """`auto` never goes below the saved precision, except for GPT-2, whose picks were checked."""
     if dtype != "auto":
         return getattr(torch, dtype)

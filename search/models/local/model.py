@@ -24,6 +24,9 @@ from promptsweep.search.values import Array, Vectors
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
+_LOADING = (
+    threading.Lock()
+)  # while it loads, transformers changes the whole process's default dtype
 
 
 class LocalModel:
@@ -49,7 +52,8 @@ class LocalModel:
     @classmethod
     def load(cls, settings: ModelSettings, device: str | None = None) -> "LocalModel":
         source = loading.locate(settings.name, settings.revision)
-        return cls(load_checkpoint(source, settings.dtype, hardware.choose_device(device)))
+        with _LOADING:
+            return cls(load_checkpoint(source, settings.dtype, hardware.choose_device(device)))
 
     @classmethod
     def adopt(cls, network: Any, tokenizer: Any = None) -> "LocalModel":

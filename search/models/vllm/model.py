@@ -11,7 +11,7 @@ import torch
 from promptsweep.search.errors import ModelError
 from promptsweep.search.models.base import Completion, Format, Request, Sampling, check_window
 from promptsweep.search.models.branches import branches, label_scores
-from promptsweep.search.models.local.checkpoint import _running_dtype
+from promptsweep.search.models.local.checkpoint import running_dtype
 from promptsweep.search.models.local.encoding import Encoder
 from promptsweep.search.models.local.hardware import choose_device
 from promptsweep.search.models.local.loading import locate
@@ -45,7 +45,7 @@ class VllmModel:
             )
         config, tokenizer = source.config(), source.tokenizer()
         place = place if place.type == "cuda" else torch.device("cpu")
-        dtype = _running_dtype(settings.dtype, config.dtype or torch.bfloat16, config, place)
+        dtype = running_dtype(settings.dtype, config.dtype or torch.bfloat16, config, place)
         self.dtype = cast(Dtype, str(dtype).removeprefix("torch."))
         self.encoder, self.revision = Encoder(tokenizer), source.commit
         self.formats: tuple[Format, ...] = (
