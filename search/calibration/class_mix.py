@@ -44,11 +44,13 @@ def estimate_mix(views: Sequence[View], labels: Indices, classes: int) -> Array:
     rows, examples, labels = points[~known], points[known], column[labels[known]]
     sizes = np.bincount(labels)
     centres = np.eye(classes)[labels].T @ examples / sizes[:, None]
-    nearness = _nearness(rows, centres)
+    # A mean of fewer rows is noisier and so further from everything, by an amount that is known.
+    within = np.square(examples - centres[labels]).sum() / max(len(labels) - classes, 1)
+    nearness = _nearness(rows, centres) + within / (2 * sizes)
     if not np.ptp(nearness, axis=1).max() > 1e-6:
         return np.full(classes, 1 / classes)
-    counted, variance = _shares(nearness), _variance(rows, centres, sizes)
-    mix = _posterior_mean(counted, variance, _signal(examples, labels, centres))
+    counted, variance = _shares(nearness), _variance(rows, centres, sizes, nearness)
+    mix = _posterior_mean(counted, variance, _signal(examples, labels, centres, within))
     belief = np.minimum(np.maximum(counted, 1 / classes) * len(rows) / ENOUGH_ROWS, 1 - LEAST_SHARE)
     mix = belief * mix + (1 - belief) / classes
     own: Array = mix[column] / mix.sum()
@@ -69,34 +71,32 @@ def _angle(share: Array) -> Array:
     return np.arcsin(np.sqrt(share))
 
 
-def _variance(rows: Array, centres: Array, sizes: Indices) -> Array:
-    """Of each count's angle, had other rows been labelled (a parametric bootstrap)."""
-    nearness = _nearness(rows, centres)
+def _variance(rows: Array, centres: Array, sizes: Indices, nearness: Array) -> Array:
+    """Of each count's angle, had other rows been labelled (a bootstrap)."""
     members = np.eye(len(centres))[nearness.argmax(1)]
     scatter = rows - members @ (members.T @ rows / np.maximum(members.sum(0), 1)[:, None])
-    # A centre's error is a random sum of the scatter's rows, so only their products are needed.
+    # A centre's error is the mean of a few of the scatter's rows, so only their products are needed.
     on_rows, on_centres, on_itself = (each @ scatter.T for each in (rows, centres, scatter))
+    usual = np.trace(on_itself) / (2 * len(rows) * sizes)
     random, angles = np.random.default_rng(0), []
     for _ in range(SIMULATIONS):
-        error = random.normal(size=nearness.shape) / np.sqrt(len(rows) * sizes)
+        error = random.multinomial(sizes, np.full(len(rows), 1 / len(rows))).T / sizes
         growth = (error * (on_centres.T + on_itself @ error / 2)).sum(0)
-        angles.append(_angle(_shares(nearness + on_rows @ error - growth)))
+        angles.append(_angle(_shares(nearness + on_rows @ error - growth + usual)))
     own = np.var(angles, axis=0)
     # A class that drew no row would seem certain, so each also takes the others' variance.
     variance: Array = (own + own.mean()) / 2 + 1 / (4 * len(rows))
     return variance
 
 
-def _signal(examples: Array, labels: Indices, centres: Array) -> float:
+def _signal(examples: Array, labels: Indices, centres: Array, within: float) -> float:
     """The share of rows that are counted rightly and not by chance, from left-out examples."""
-    classes, size = len(centres), np.bincount(labels)[labels]
-    offset = np.square(examples - centres[labels]).sum(1)
-    within = offset.sum() / max(len(labels) - classes, 1)
+    classes, sizes = len(centres), np.bincount(labels)
     distance = np.square(examples).sum(1)[:, None] - 2 * _nearness(examples, centres)
-    others = np.maximum(size - 1, 1)
-    # A centre of one row fewer is further from everything, by an amount that is known.
-    left_out = offset * (size / others) ** 2 - within * (1 / others - 1 / size)
-    distance[np.arange(len(labels)), labels] = left_out
+    distance -= within / sizes
+    size, others = sizes[labels], np.maximum(sizes[labels] - 1, 1)
+    offset = np.square(examples - centres[labels]).sum(1)
+    distance[np.arange(len(labels)), labels] = offset * (size / others) ** 2 - within / others
     hits = ((distance.argmin(1) == labels)[size > 1] - 1 / classes) / (1 - 1 / classes)
     # Taken halfway to 1: the counts are divided by it, and a few unlucky rows would blow them up.
     return (1 + max(float(hits.mean()) if len(hits) else 0.0, 0.0)) / 2

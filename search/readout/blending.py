@@ -10,9 +10,9 @@ from promptsweep.search.readout.rows import ENCODER, Rows
 from promptsweep.search.selection.objectives import normalise, spread
 from promptsweep.search.values import Array
 
-# The spread of the log-odds while training, as in `adaptive` calibration. Much softer, and a
+# The spread of the log-odds while training. Much softer, and a
 # recount feeds on its own errors; much harder, and balancing splits groups that belong together.
-SHARPNESS = 2.0
+SHARPNESS = 1.8
 
 
 @dataclass(frozen=True)

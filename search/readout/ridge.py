@@ -9,9 +9,9 @@ from promptsweep.search.readout.features import kernel
 from promptsweep.search.selection.objectives import spread
 from promptsweep.search.values import Array, Flags, Indices, Vectors
 
-# The variance of a target's error, where the kernel's is 1. A label counts for four guesses.
+# The variance of a target's error, where the kernel's is 1. A label counts for ten guesses.
 # Halving or doubling either moves the mean accuracy by under half a point.
-GUESS_NOISE, LABEL_NOISE = 0.7, 0.7 / 4
+GUESS_NOISE, LABEL_NOISE = 0.7, 0.07
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ ROUNDS = 5  # most of the gain comes in the first two. With no head to teach, on
 SECOND_LOOK = 1  # the round in which the mix is estimated again, with the sum as further evidence
 LABELS_SHARE = 0.15  # of a head stays fitted on the labels alone, so that it cannot drift away
 PROMPT_SHARE = 0.4  # of the prompt's weight stays with it once the hidden states have learnt it
+MOST_COUNTED = 512  # inputs; past this the labels' error is all that is left
 ESTIMATE_SHARE = 0.25  # of the mix stays at its estimate, for the same reason as LABELS_SHARE
 
 
@@ -74,6 +75,10 @@ def _recount(total: Sum, estimate: Array) -> Array:
 
 
 def _estimated_mix(rows: Rows, weights: dict[str, float], logits: Array | None = None) -> Array:
+    if ENCODER in rows.points and len(set(rows.labels[rows.labelled & rows.scored])) < rows.classes:
+        # Only its name places a class that has no example, and examples would outdraw any name.
+        used = (rows.roles == Role.NAME) | (rows.inputs & (np.cumsum(rows.inputs) <= MOST_COUNTED))
+        return estimate_mix([(1, rows.points[ENCODER][used])], rows.labels[used], rows.classes)
     views: list[View] = [(weights[PROMPT], centred(rows.scores))]
     if STATES in rows.points:
         views.append((weights[STATES], rows.points[STATES]))

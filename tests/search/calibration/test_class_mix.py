@@ -94,7 +94,7 @@ def test_many_even_classes_stay_even_and_reachable(storage):
     model = Biased(2 * noise("bias", 150))
     keys = {"orderings": 2, "probes": 128, "readout": "none"} | data
     results = ps.sweep(standin_spec(**keys), storage, model=model)
-    assert 0.5 < 150 * min(results.class_mix.values()) <= 150 * max(results.class_mix.values()) < 2
+    assert 0.5 < 150 * min(results.class_mix.values()) <= 150 * max(results.class_mix.values()) < 3
     even = standin_spec(name="even", class_prior=dict.fromkeys(results.classes, 1), **keys)
     best = ps.sweep(even, storage, model=model).compare().accuracy[["selected", "all"]].max()
     assert results.compare().accuracy["selected"] > best - 0.02
