@@ -26,6 +26,8 @@ def main() -> None:
     parser.add_argument("--seeds", nargs="+", type=int, default=[4, 5, 6])
     parser.add_argument("--parts", nargs="+", default=["main", "ablation"], choices=PARTS)
     parser.add_argument("--generated", action="store_true", help="use no unlabelled rows")
+    parser.add_argument("--orderings", type=int, default=24)
+    parser.add_argument("--format", default="auto")
     args = parser.parse_args()
     (args.folder / "draws").mkdir(parents=True, exist_ok=True)
     model = LocalModel.load(ModelSettings(name=args.model, dtype="float32"))
@@ -33,7 +35,8 @@ def main() -> None:
     setting += ", generated probes" * args.generated
     for seed, task in itertools.product(args.seeds, args.tasks):
         keys = {"model": args.model, "encoder": args.encoder, "seed": seed}
-        spec = task_spec(args.data, task, name=f"{setting}/{task}/{seed}", **keys)
+        keys |= {"orderings": args.orderings, "format": args.format}
+        spec = task_spec(args.data, task, name=f"{setting}/{task}/{seed}/{args.orderings}", **keys)
         spec = spec.model_copy(update={"unlabelled": None} if args.generated else {})
         run = Run(spec, str(args.folder / "studies.db"), model)
         _write_draw(args.folder / "draws" / f"{task}.{seed}.json", run)

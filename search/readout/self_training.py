@@ -75,8 +75,9 @@ def _recount(total: Sum, estimate: Array) -> Array:
 
 
 def _estimated_mix(rows: Rows, weights: dict[str, float], logits: Array | None = None) -> Array:
-    if ENCODER in rows.points and len(set(rows.labels[rows.labelled & rows.scored])) < rows.classes:
-        # Only its name places a class that has no example, and examples would outdraw any name.
+    examples = np.bincount(rows.labels[rows.labelled & rows.scored], minlength=rows.classes)
+    if ENCODER in rows.points and examples.min() < 2:
+        # A name places a class better than a lone example. Others' examples would outdraw it.
         used = (rows.roles == Role.NAME) | (rows.inputs & (np.cumsum(rows.inputs) <= MOST_COUNTED))
         return estimate_mix([(1, rows.points[ENCODER][used])], rows.labels[used], rows.classes)
     views: list[View] = [(weights[PROMPT], centred(rows.scores))]
