@@ -75,7 +75,7 @@ def _variance(rows: Array, centres: Array, sizes: Indices, nearness: Array) -> A
     """Of each count's angle, had other rows been labelled (a bootstrap)."""
     members = np.eye(len(centres))[nearness.argmax(1)]
     scatter = rows - members @ (members.T @ rows / np.maximum(members.sum(0), 1)[:, None])
-    # A centre's error is the mean of a few of the scatter's rows, so only their products are needed.
+    # A centre's error is the mean of a few of these rows, so only their products are needed.
     on_rows, on_centres, on_itself = (each @ scatter.T for each in (rows, centres, scatter))
     usual = np.trace(on_itself) / (2 * len(rows) * sizes)
     random, angles = np.random.default_rng(0), []
