@@ -61,4 +61,4 @@ def vllm_peer(python: Path, encoder: Encoder, **options: object) -> Iterator[Pee
             yield score
         finally:
             engine.kill()
-            engine.wait()
+            engine.communicate()  # closes the pipes
