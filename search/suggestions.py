@@ -1,4 +1,4 @@
-"""Chooses the rows that are most worth labelling: doubtful ones that stand for many others."""
+"""Chooses the rows most worth labelling: doubtful, far from any label, and like many others."""
 
 from collections.abc import Sequence
 
@@ -12,10 +12,9 @@ from promptsweep.search.readout.features import kernel
 from promptsweep.search.readout.rows import ENCODER, STATES
 from promptsweep.search.values import Array, Vectors
 
-MOST_CONSIDERED = 4096  # a larger file is sampled: every pair of these rows is compared
-REACH = (
-    4  # a label settles only rows that are much nearer than unrelated ones, whose kernel is 0.37
-)
+MOST_CONSIDERED = 4096  # a larger file is sampled, since every pair of these rows is compared
+MOST_SCORED = 512  # the same, without an encoder: each row then takes the language model
+REACH = 4  # a power of the kernel: a label settles only the rows that are very near
 
 
 def suggest_rows(
@@ -30,34 +29,46 @@ def suggest_rows(
         if any(rows[place].values()) and key.hex() not in known:
             first.setdefault(key.hex(), place)
     # Sorting by hash is a shuffle that does not depend on the file's order.
-    places = [first[key] for key in sorted(first)[: max(MOST_CONSIDERED, count)]]
+    most = max(MOST_CONSIDERED if classifier.encoder else MOST_SCORED, count)
+    places = [first[key] for key in sorted(first)[:most]]
     if not (chosen := [rows[place] for place in places]):
         return []
     found = classifier.classify(observer, chosen, 0.0 if classifier.encoder else 1.0)
-    # Not `confidence`, which is lowest for rows of no class. Those can be given no label.
-    doubt = 1 - np.nan_to_num(found.probabilities.max(1), nan=1.0)
-    points = _points(classifier, observer, chosen)
-    if points is None or count >= len(places):
-        return [places[i] for i in np.argsort(-doubt, kind="stable")[:count]]
-    return [places[i] for i in covering(kernel(points, points) ** REACH, doubt, count)]
+    sure = np.nan_to_num(found.probabilities.max(1), nan=1.0)
+    # `confidence` is under the probability as far as a row is of no class, and can take no label.
+    worth = (1 - sure) * np.nan_to_num(found.confidence) / sure
+    placed = _placed(classifier, observer, chosen)
+    if placed is None or count >= len(places):
+        return [places[i] for i in np.argsort(-worth, kind="stable")[:count]]
+    points, labelled = placed
+    worth *= np.square(1 - kernel(points, labelled).max(1, initial=0))
+    return [places[i] for i in _covering(kernel(points, points) ** REACH, worth, count)]
 
 
-def covering(reach: Vectors, doubt: Array, count: int) -> list[int]:
-    """Greedily, the rows whose labels would settle the most doubt that is not yet settled."""
-    left, picked = doubt.astype(np.float32), list[int]()
+def _covering(reach: Vectors, worth: Array, count: int) -> list[int]:
+    """Greedily, the rows whose labels would settle the most of what is not yet settled."""
+    left, picked = worth.astype(np.float32), list[int]()
     for _ in range(count):
-        gain = doubt * (reach @ left)
+        gain = left * (reach @ left)
         gain[picked] = -1
         picked.append(int(gain.argmax()))
         left *= 1 - reach[picked[-1]]
     return picked
 
 
-def _points(classifier: Classifier, observer: Observer, rows: Sequence[Fields]) -> Vectors | None:
-    sources = classifier.readout.training.sources if classifier.readout else {}
-    if classifier.encoder:
-        return sources[ENCODER].place(observer.embed(classifier.encoder, rows))
-    if STATES not in sources:
+def _placed(
+    classifier: Classifier, observer: Observer, rows: Sequence[Fields]
+) -> tuple[Vectors, Vectors] | None:
+    """These rows and the labelled ones, as points of the encoder or else of the hidden states."""
+    if not (classifier.readout and classifier.readout.heads):
         return None
-    (seen,) = observer.observe(classifier.prompts, rows, states=True)
-    return None if seen.states is None else sources[STATES].place(seen.states)
+    training, source = classifier.readout.training, ENCODER if classifier.encoder else STATES
+    if classifier.encoder:
+        vectors = observer.embed(classifier.encoder, rows)
+    elif (states := observer.observe(classifier.prompts, rows, states=True)[0].states) is not None:
+        vectors = states
+    else:
+        return None
+    known = training.rows()
+    labelled = known.points[source][known.labels[known.seen_by(source)] >= 0]
+    return training.sources[source].place(vectors), labelled

@@ -12,7 +12,7 @@ from promptsweep.search.classifier import Classifier
 from promptsweep.search.data.readers import read_inputs
 from promptsweep.search.data.sources import as_source
 from promptsweep.search.fitting import fit_classifier, refit
-from promptsweep.search.predictions import predicted, probabilities
+from promptsweep.search.predictions import accuracy, predicted, probabilities
 from promptsweep.search.readout import self_training
 from promptsweep.search.readout.fit import fit_readout
 from promptsweep.search.readout.rows import STATES
@@ -33,11 +33,13 @@ def main(run: Run, data: Path) -> Figures:
     bins = np.minimum(10 * found.confidence, 9).astype(int)
     estimate, centroids = classifier.estimate, nearest_centroid(run.observer, run.plan, run.rows)
     assert estimate
-    even = dict.fromkeys(run.plan.classes, 1.0)
+    prompt, selector = classifier.prompts[0], Selector(run.plan)
+    probes, seen = (run.observer.observe([prompt], own)[0] for own in (run.setup.probes, run.rows))
+    even = selector.calibration(probes.log_p, selector.prior)
     figures = {
         "centroids": 100 * np.mean(centroids == run.truth),
-        "raw prompt": run.accuracy(run.fitted(readout="none", calibration="none")),
-        "even mix": run.accuracy(run.fitted(readout="none", class_prior=even)),
+        "raw prompt": 100 * accuracy(probabilities(seen.log_p), run.truth),
+        "even mix": 100 * accuracy(probabilities(seen.log_p, even), run.truth),
         "calibrated prompt": run.accuracy(run.fitted(readout="none", encoder=None)),
         "promptsweep": 100 * right.mean(),
         "share 0.25": run.accuracy(classifier, 0.25),

@@ -9,7 +9,7 @@ from promptsweep.search.readout.ridge import Ridge
 from promptsweep.search.readout.rows import Role, Rows
 from promptsweep.search.values import Array, Flags, Value
 
-PRIOR_ODDS = 19.0  # before it is seen, one input in twenty is taken to be of no class
+PRIOR_ODDS = 49.0  # before it is seen, one input in fifty is taken to be of no class
 UNFAMILIAR = 0.05  # the share of the fitted rows that count as far from all the others
 # Five times that share is not chance, even where the threshold rests on a dozen rows.
 ALARMING_SHARE, ALARMING_ROWS = 0.25, 10
