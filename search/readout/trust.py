@@ -38,7 +38,9 @@ def trust(rows: Rows, votes: dict[str, Vote], encoder: Ridge | None) -> dict[str
         measured = len(truth) * _correlation(own[labelled], truth)
         r = (measured + AGREEMENT_ROWS * agreement) / (len(truth) + AGREEMENT_ROWS)
         r = float(np.clip(r, *CORRELATIONS))
-        guess[place] = r / (1 - r * r)  # a Gaussian score's weight in the log-odds
+        # A Gaussian score's weight in the log-odds, squared: the sources share many errors, so
+        # the weaker ones add less than they would if they were independent.
+        guess[place] = (r / (1 - r * r)) ** 2
     scores = np.stack(list(outputs.values()), axis=-1)  # [rows, classes, sources]
     guess *= USUAL_SPREAD / max(spread(scores[inputs] @ guess), 1e-3)
     return dict(zip(outputs, _stacked(scores[labelled], truth, guess).tolist()))
