@@ -42,10 +42,10 @@ def suggest_rows(
         return [places[i] for i in np.argsort(-worth, kind="stable")[:count]]
     points, labelled = placed
     worth *= np.square(1 - kernel(points, labelled).max(1, initial=0))
-    return [places[i] for i in _covering(kernel(points, points) ** REACH, worth, count)]
+    return [places[i] for i in covering(kernel(points, points) ** REACH, worth, count)]
 
 
-def _covering(reach: Vectors, worth: Array, count: int) -> list[int]:
+def covering(reach: Vectors, worth: Array, count: int) -> list[int]:
     """Greedily, the rows whose labels would settle the most of what is not yet settled."""
     left, picked = worth.astype(np.float32), list[int]()
     for _ in range(count):

@@ -13,7 +13,7 @@ from promptsweep.search.observer import Observer
 from promptsweep.search.prompts.prompt import Example
 from promptsweep.search.prompts.scoring import fixed_prompts
 from promptsweep.search.readout.scope import unfamiliar_note
-from promptsweep.search.suggestions import suggest_rows
+from promptsweep.search.suggestions import covering, suggest_rows
 from tests.conftest import standin_spec
 from tests.standin import StandIn
 from tests.tiny import make_network, make_tokenizer
@@ -113,13 +113,17 @@ def test_refit_scores_only_the_new_rows_and_learns_from_them(export):
         refit(export, observer, [Example(fields={"text": "a saw"}, label="tool")])
 
 
-def test_suggestions_are_doubtful_varied_and_new(export):
-    groups = [[f"{frame} {thing}" for frame in ("a", "the", "my")] for thing in ("ant", "raft")]
-    texts = ["", "a dog", "a dog", *groups[0], *groups[1], *(row["text"] for row in NEW)]
+def test_suggestions_are_doubtful_and_new(export):
+    texts = ["", "a dog", "a dog", *(row["text"] for row in NEW), "a horse cart"]
     file, observer = [{"text": text} for text in texts], Observer(StandIn)
-    chosen = {texts[i] for i in suggest_rows(export, observer, file, 2)}
-    assert [len(chosen & set(group)) for group in groups] == [1, 1]
+    assert suggest_rows(export, observer, file, 1) == [len(texts) - 1]
     assert sorted(suggest_rows(export, observer, file, 1000)) == list(range(3, len(texts)))
+
+
+def test_one_suggestion_stands_for_its_group():
+    groups = np.array([0, 0, 0, 1, 1, 2])
+    reach = np.where(groups[:, None] == groups, 0.9, 0).astype(np.float32)
+    assert list(groups[covering(reach, np.ones(6), 3)]) == [0, 1, 2]
 
 
 def test_renaming_and_reordering_the_classes_changes_nothing(export, tmp_path):
