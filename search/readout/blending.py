@@ -6,13 +6,16 @@ import numpy as np
 
 from promptsweep.search.calibration.balancing import balancing_bias
 from promptsweep.search.readout.ridge import Vote
-from promptsweep.search.readout.rows import ENCODER, Rows
+from promptsweep.search.readout.rows import ENCODER, PROMPT, Rows
 from promptsweep.search.selection.objectives import normalise, spread
 from promptsweep.search.values import Array
 
 # The spread of the log-odds while training. Much softer, and a
 # recount feeds on its own errors; much harder, and balancing splits groups that belong together.
 SHARPNESS = 1.8
+# Where the rows spread over more classes than this, each one's share is too roughly known to be
+# forced, and only a part of the balancing is applied.
+FEW_CLASSES = 6
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,13 @@ def add_votes(rows: Rows, votes: dict[str, Vote], weights: dict[str, float], mix
     logits[whole] *= scale
     logits[~whole] *= SHARPNESS / weights.get(ENCODER, 1.0)
     say = np.where(whole, 1.0, weights.get(ENCODER, 0.0) / sum(weights.values())) * rows.inputs
-    bias = balancing_bias(logits[say > 0], mix, say[say > 0])
     scaled = {name: scale * weight for name, weight in weights.items()}
-    offset = sum(weight * votes[name].offset for name, weight in scaled.items())
-    return Sum(logits + bias, scaled, bias + offset, say)
+    offsets = {name: weight * votes[name].offset for name, weight in scaled.items()}
+    # A head is fitted on labels and needs no shift. Label words have a bias, so they stay centred.
+    unshifted = -sum(offset for name, offset in offsets.items() if name != PROMPT)
+    share = min(1.0, FEW_CLASSES * float(mix @ mix))
+    bias = share * balancing_bias(logits[say > 0], mix, say[say > 0]) + (1 - share) * unshifted
+    return Sum(logits + bias, scaled, bias + sum(offsets.values()), say)
 
 
 def separation(logits: Array) -> float:
