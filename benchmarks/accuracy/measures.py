@@ -58,7 +58,7 @@ def main(run: Run, data: Path) -> Figures:
 
 
 def ablation(run: Run, data: Path) -> Figures:
-    """The classifier less one ingredient. None of these asks the model anything new."""
+    """The classifier less one ingredient, and its prompt under the other calibrations."""
     even = dict.fromkeys(run.plan.classes, 1.0)
     figures = {
         "no hidden states": run.accuracy(_without_states(run.classifier)),
@@ -67,6 +67,13 @@ def ablation(run: Run, data: Path) -> Figures:
         "no class mix": run.accuracy(run.fitted(class_prior=even)),
         "with consensus": run.accuracy(run.fitted(consensus=True)),
     }
+    prompt = run.classifier.prompts[0]
+    (seen,) = run.observer.observe([prompt], run.rows)
+    for name in ("contextual", "batch", "marginal"):
+        selector = Selector(plan := run.changed(calibration=name))
+        (probes,) = run.observer.observe([prompt], run.setup.inputs(plan))
+        p = probabilities(seen.log_p, selector.calibration(probes.log_p, selector.prior))
+        figures[f"{name} calibration"] = 100 * accuracy(p, run.truth)
     with patch.object(self_training, "ROUNDS", 0):
         return figures | {"no self-training": run.accuracy(run.fitted())}
 

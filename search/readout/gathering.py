@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from promptsweep.search.calibration.anchors import observe_examples
+from promptsweep.search.calibration.anchors import FOLDS, LANDMARKS, observe_examples
 from promptsweep.search.observations import Observation, row_keys
 from promptsweep.search.observer import Observer
 from promptsweep.search.plan import Plan, Setup
@@ -22,7 +22,7 @@ from promptsweep.search.readout.rows import (
     Training,
 )
 from promptsweep.search.selection.objectives import centred, spread
-from promptsweep.search.selection.selector import class_prior
+from promptsweep.search.selection.selector import class_prior, estimates_mix
 from promptsweep.search.space.axes import own_label_words
 from promptsweep.search.values import Array
 
@@ -75,6 +75,15 @@ def gather(observer: Observer, plan: Plan, setup: Setup, finishers: Sequence[Pro
         keys=tuple(key.hex() for key in row_keys(example.fields for example in examples)),
         class_prior=tuple(class_prior(plan).tolist()) if plan.settings.class_prior else None,
     )
+
+
+def fitting_work(plan: Plan) -> int:
+    """At most how many rows `gather` has the language model score."""
+    if not (plan.settings.fits_readout or estimates_mix(plan)):
+        return 0
+    inputs = min(2 * plan.probe_count, max(len(plan.unlabelled), plan.probe_count))
+    again = 0 if plan.settings.endpoint else min(inputs, MOST_SCORED_INPUTS)  # for the states
+    return again + min(len(plan.labelled), MOST_SCORED_EXAMPLES) + FOLDS * LANDMARKS
 
 
 def _distinct(rows: Sequence[Fields]) -> list[Fields]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from promptsweep.search.plan import Plan, Setup
+from promptsweep.search.readout.gathering import fitting_work
 from promptsweep.search.selection.entries import Entry, Proposal
 from promptsweep.search.selection.racing import Round, race_rounds
 from promptsweep.search.space.axes import Space, largest_size
@@ -69,7 +70,7 @@ def expected_work(plan: Plan, evaluation_rows: int) -> tuple[int, int]:
     running = min(size, settings.trials or size)
     running += settings.edits.steps * settings.edits.candidates if settings.edits else 0
     candidates, seen = running, 0
-    rows = candidates * (evaluation_rows + plan.first_probe)
+    rows = candidates * (evaluation_rows + plan.first_probe) + fitting_work(plan)
     if evaluation_rows:  # the comparison scores every candidate on every probe
         return candidates, rows + candidates * plan.probe_count
     for probes, survivors in _rounds(plan, candidates, plan.probe_count):
