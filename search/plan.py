@@ -7,7 +7,8 @@ from pydantic import Field
 
 from promptsweep.search.models.base import Format
 from promptsweep.search.models.identity import Identity
-from promptsweep.search.prompts.prompt import Example, Fields, Prompt, Shortlist
+from promptsweep.search.prompts.per_input import Shortlist
+from promptsweep.search.prompts.prompt import Example, Fields, Prompt
 from promptsweep.search.spec.settings import Settings
 from promptsweep.search.values import Array, Value, digest
 

@@ -9,8 +9,8 @@ from promptsweep.search.classifier import Classifier
 from promptsweep.search.observer import Observer
 from promptsweep.search.plan import Plan
 from promptsweep.search.predictions import predicted, probabilities
-from promptsweep.search.prompts.prompt import Fields, Prompt, class_texts
-from promptsweep.search.prompts.retrieval import class_centres
+from promptsweep.search.prompts.prompt import Fields, Prompt
+from promptsweep.search.prompts.retrieval import class_centres, class_texts
 from promptsweep.search.space.axes import own_label_words
 from promptsweep.search.values import Value
 

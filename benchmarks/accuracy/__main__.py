@@ -23,7 +23,7 @@ def main() -> None:
     parser.add_argument("--model", default="openai-community/gpt2")
     parser.add_argument("--encoder", default=ENCODER)
     parser.add_argument("--tasks", nargs="+", default=[*PAPER, *REAL], choices=[*PAPER, *REAL])
-    parser.add_argument("--seeds", nargs="+", type=int, default=[4, 5, 6])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[5, 6, 7])
     parser.add_argument("--parts", nargs="+", default=["main", "ablation"], choices=PARTS)
     parser.add_argument("--generated", action="store_true", help="use no unlabelled rows")
     parser.add_argument("--orderings", type=int, default=24)

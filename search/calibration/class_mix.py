@@ -15,6 +15,7 @@ from promptsweep.search.values import Array, Flags, Indices
 # Dirichlet priors, taken as equally likely: from even classes to one class that has most rows.
 CONCENTRATIONS = np.array([64, 16, 4, 1, 1 / 4])
 QUANTILES = 400  # points at which each prior is integrated
+TAILS = 6  # degrees of freedom of a count's error: one odd example can move it far
 SIMULATIONS = 48  # enough to know a standard error to a tenth
 # A count of fewer rows is off by a fifth or more by chance, and calibrating to that does more harm
 # than an even mix. It is believed only in proportion.
@@ -109,7 +110,8 @@ def _posterior_mean(counted: Array, variance: Array, signal: float) -> Array:
     shares = betaincinv(alpha, alpha * (classes - 1), (np.arange(QUANTILES) + 0.5) / QUANTILES)
     expected = _angle(signal * shares + (1 - signal) / classes)
     # [classes, concentrations, quantiles]
-    fit = -np.square(_angle(counted)[:, None, None] - expected) / (2 * variance[:, None, None])
+    miss = np.square(_angle(counted)[:, None, None] - expected) / variance[:, None, None]
+    fit = -(TAILS + 1) / 2 * np.log1p(miss / TAILS)
     # The shares sum to one, so they hold one class's worth of evidence less than they seem to.
     evidence = logsumexp(fit, axis=2).sum(0) * (classes - 1) / classes
     mix: Array = (softmax(fit, axis=2) * shares).sum(2) @ softmax(evidence)

@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Self
 
 import numpy as np
-from pydantic import Field, FiniteFloat, PositiveInt, model_validator
+from pydantic import Field, FiniteFloat, model_validator
 
 from promptsweep.search.errors import InputError
 from promptsweep.search.models.base import Format, Message, Request
+from promptsweep.search.prompts.per_input import Retrieval, Shortlist
 from promptsweep.search.prompts.template import parse_template
 from promptsweep.search.values import Array, Value, digest
 
 Fields = dict[str, str]
-USUAL_SHORTLIST = 5  # of 77 banking intents, the nearest five hold the right one for 93% of inputs
 
 
 class Example(Value):
@@ -30,29 +30,6 @@ class Calibration(Value):
     def apply(self, log_p: Array) -> Array:
         shifted: Array = log_p + np.array(self.bias)
         return shifted
-
-
-class Retrieval(Value):
-    """Show each input its ``k`` nearest examples (KATE, Liu et al. 2021)."""
-
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    k: PositiveInt = 8
-
-
-class Shortlist(Value):
-    """Offer each input only its nearest classes, each with its nearest example."""
-
-    encoder: str
-    classes: PositiveInt = USUAL_SHORTLIST
-
-
-def class_texts(words: Mapping[str, str], descriptions: Mapping[str, str]) -> list[Example]:
-    """Each class's word and its description, which an encoder takes as examples of it."""
-    texts = [
-        *((name, word.replace("_", " ")) for name, word in words.items()),
-        *descriptions.items(),
-    ]
-    return [Example(fields={"text": text}, label=name) for name, text in texts if name in words]
 
 
 class Prompt(Value):

@@ -1,17 +1,26 @@
 """Prompts that choose their examples for each input, by a sentence encoder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from promptsweep.search.models.encoder import embed
-from promptsweep.search.prompts.prompt import Example, Fields, Prompt, class_texts
+from promptsweep.search.prompts.prompt import Example, Fields, Prompt
 from promptsweep.search.values import Vectors
 
 
 def prompts_for(prompt: Prompt, rows: Sequence[Fields]) -> list[Prompt]:
     """For each row, the fixed prompt that ``prompt`` stands for."""
     return _shortlisted(prompt, rows) if prompt.shortlist else _nearest(prompt, rows)
+
+
+def class_texts(words: Mapping[str, str], descriptions: Mapping[str, str]) -> list[Example]:
+    """Each class's word and its description, which an encoder takes as examples of it."""
+    texts = [
+        *((name, word.replace("_", " ")) for name, word in words.items()),
+        *descriptions.items(),
+    ]
+    return [Example(fields={"text": text}, label=name) for name, text in texts if name in words]
 
 
 def class_centres(vectors: Vectors, known: Sequence[Example], classes: Sequence[str]) -> Vectors:

@@ -15,7 +15,7 @@ from promptsweep.search.values import Array
 SHARPNESS = 1.8
 # Where the rows spread over more classes than this, each one's share is too roughly known to be
 # forced, and only a part of the balancing is applied.
-FEW_CLASSES = 6
+FEW_CLASSES = 8
 
 
 @dataclass(frozen=True)

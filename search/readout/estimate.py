@@ -1,8 +1,8 @@
 """The accuracy to expect, and the temperature at which the probabilities say the same.
 
-A dozen left-out labels alone would give an interval fifty points wide. Two things that need no
-label narrow it: how cleanly the inputs fall into classes, and how few predictions change when a
-quarter of the labels is hidden. The left-out labels then update that prior.
+A dozen left-out labels alone would give an interval fifty points wide. Three things narrow it: how
+cleanly the inputs fall into classes, how well the sources agree, and how few predictions change
+when a quarter of the labels is hidden. The left-out labels then update that prior.
 """
 
 from typing import NamedTuple
@@ -19,12 +19,15 @@ TEMPERATURES = np.geomspace(0.003, 10, 120)  # factors on the logits, from chanc
 ENOUGH_HELD = 256  # left-out rows, past which another fold is not worth its time
 MOST_INPUTS = 512
 # The prior is on the arcsine of the root of kappa, the share of the way from chance to perfect.
-# Its mean is a regression on the development tasks (docs/readout.md), and its SD the residual's.
-INTERCEPT, SEPARATION, PRIOR_SD = -0.7, 0.55, 0.2
-# With nothing fitted on labels, nothing can be unstable. The prior is then a vaguer one.
-USUAL_STABILITY, VAGUE_SD = 0.9, 0.25
-HOPELESS = 0.08  # the prior chance that the classifier is no better than chance, however it looks
-DEFIANT = 0.3  # the share of rows whose margin says nothing about whether they are right
+# Its mean is a regression on the development tasks (docs/readout.md), and its SD a little above
+# the error on a task that the regression has not seen.
+INTERCEPT, SEPARATION, STABILITY, CORRELATION, PRIOR_SD = -0.67, 0.7, 0.5, 1.3, 0.21
+CLEAR_CORRELATION = 0.45  # past this, the sources' agreement is as much in errors as in the truth
+# With nothing fitted on labels, nothing can be unstable. The prior is then a vaguer one, as it is
+# where the model wrote the inputs.
+USUAL_STABILITY, VAGUE_SD = 0.9, 0.3
+HOPELESS = 0.03  # the prior chance that the classifier is no better than chance, however it looks
+DEFIANT = 0.4  # the share of rows whose margin says nothing about whether they are right
 
 
 class Estimate(Value):
@@ -38,6 +41,7 @@ class Estimate(Value):
 class Checks(NamedTuple):
     logits: Array  # [labelled rows, classes], each from a fit that lacked its label
     right: Flags
+    weights: Array  # each one's, such that together they are in the inputs' class mix
     stability: float | None  # kappa of those fits' predictions with the full fit's
 
 
@@ -51,26 +55,31 @@ def cross_validate(rows: Rows, trainer: Trainer, trained: Trained) -> Checks:
             found = trainer.train(rows.hiding(hidden), trained.mix).total.logits
             logits[hidden], held[hidden] = found[hidden], True
             same.append(np.mean((found.argmax(1) == own)[inputs]))
-    stability = (
-        float(_kappa(np.array(same), trained.mix).mean()) if same and trainer.heads else None
-    )
-    return Checks(logits[held], (logits.argmax(1) == rows.labels)[held], stability)
+    stability = None
+    if same and trainer.heads:
+        stability = float(_kappa(np.array(same), float(trained.mix @ trained.mix)).mean())
+    labels = rows.labels[held]
+    weights = trained.mix[labels] / np.bincount(labels)[labels]
+    weights *= weights.sum() / max(weights @ weights, 1e-12)  # Kish's effective sample size
+    return Checks(logits[held], logits[held].argmax(1) == labels, weights, stability)
 
 
-def estimate_accuracy(logits: Array, mix: Array, checks: Checks) -> Estimate:
+def estimate_accuracy(logits: Array, trained: Trained, checks: Checks, real: bool) -> Estimate:
     """``logits`` are the inputs'."""
     from scipy.special import ndtr
 
     accuracies = _sureness(logits[:MOST_INPUTS]).mean(1)  # what each temperature would claim
-    stability, width = checks.stability, PRIOR_SD
+    stability, width = checks.stability, PRIOR_SD if real else VAGUE_SD
     if stability is None:
         stability, width = USUAL_STABILITY, VAGUE_SD
-    mean = INTERCEPT + SEPARATION * separation(logits) + _angle(np.array(stability))
-    kappa = _kappa(accuracies, mix)
-    reached = (kappa > 0) * (HOPELESS + (1 - HOPELESS) * ndtr((_angle(kappa) - mean) / width))
+    mean = INTERCEPT + SEPARATION * separation(logits)
+    mean += CORRELATION * min(trained.correlation, CLEAR_CORRELATION)
+    mean += STABILITY * float(_angle(np.array(stability)))
+    kappa = _kappa(accuracies, 1 / len(trained.mix))
+    reached = HOPELESS + (1 - HOPELESS) * ndtr((_angle(kappa) - mean) / width)
     prior = np.diff(reached[:-1], prepend=0, append=1) + 1e-6
     sure = (1 - DEFIANT) * _sureness(checks.logits) + DEFIANT * accuracies[:, None]
-    fit = np.log(np.where(checks.right, sure, 1 - sure).clip(1e-9)).sum(1)
+    fit = np.log(np.where(checks.right, sure, 1 - sure).clip(1e-9)) @ checks.weights
     posterior = prior * np.exp(fit - fit.max())
     below = (np.cumsum(posterior) - posterior / 2) / posterior.sum()
     low, value, high = np.interp([0.05, 0.5, 0.95], below, accuracies).tolist()
@@ -92,6 +101,5 @@ def _angle(kappa: Array) -> Array:
     return np.arcsin(np.sqrt(np.clip(kappa, 0, 1)))
 
 
-def _kappa(share: Array, mix: Array) -> Array:
-    chance = float(mix @ mix)
+def _kappa(share: Array, chance: float) -> Array:
     return (share - chance) / (1 - chance)

@@ -9,7 +9,8 @@ from promptsweep.search.calibration.anchors import FOLDS, LANDMARKS, observe_exa
 from promptsweep.search.observations import Observation, row_keys
 from promptsweep.search.observer import Observer
 from promptsweep.search.plan import Plan, Setup
-from promptsweep.search.prompts.prompt import Example, Fields, Prompt, class_texts
+from promptsweep.search.prompts.prompt import Example, Fields, Prompt
+from promptsweep.search.prompts.retrieval import class_texts
 from promptsweep.search.readout.features import Source, has_answer, relative_scores
 from promptsweep.search.readout.matrix import Matrix
 from promptsweep.search.readout.rows import (

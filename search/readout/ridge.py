@@ -11,7 +11,7 @@ from promptsweep.search.values import Array, Flags, Indices, Vectors
 
 # The variance of a target's error, where the kernel's is 1. A label counts for ten guesses.
 # Halving or doubling either moves the mean accuracy by under half a point.
-GUESS_NOISE, LABEL_NOISE = 0.7, 0.07
+GUESS_NOISE, LABEL_NOISE = 0.5, 0.05
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ ESTIMATE_SHARE = 0.25  # of the mix stays at its estimate, for the same reason a
 class Trained:
     votes: dict[str, Vote]
     trust: dict[str, float]  # the weights before any teaching
+    correlation: float  # of the best source with the truth, before any teaching
     total: Sum
     mix: Array
 
@@ -45,7 +46,7 @@ class Trainer:
         first = {PROMPT: prompt.standard(rows.inputs[rows.scored])}
         for name, head in self.heads.items():
             first[name] = head.from_labels(rows.labels[rows.seen_by(name)], rows.classes)
-        trusted = trust(rows, first, self.heads.get(ENCODER))
+        trusted, correlation = trust(rows, first, self.heads.get(ENCODER))
         votes, weights = dict(first), dict(trusted)
         mix = estimate = _estimated_mix(rows, trusted) if known_mix is None else known_mix
         total = add_votes(rows, votes, trusted, mix)
@@ -63,7 +64,7 @@ class Trainer:
                     mix = estimate = _estimated_mix(rows, weights, total.logits)
                 mix = _recount(add_votes(rows, votes, weights, mix), estimate)
             total = add_votes(rows, votes, weights, mix)
-        return Trained(votes, trusted, total, mix)
+        return Trained(votes, trusted, correlation, total, mix)
 
 
 def _recount(total: Sum, estimate: Array) -> Array:

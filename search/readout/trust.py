@@ -13,37 +13,45 @@ from promptsweep.search.readout.rows import ENCODER, UNKNOWN, Role, Rows
 from promptsweep.search.selection.objectives import centred, cosine, normalise, spread
 from promptsweep.search.values import Array
 
-AGREEMENT_ROWS = 16  # the agreement counts for as much as this many labelled rows
+AGREEMENT_ROWS = 48  # the agreement counts for as much as this many labelled rows
 # A source keeps a little say however badly it did, and is never taken to be flawless.
 CORRELATIONS = (0.03, 0.9)
 USUAL_SPREAD = 1.5  # of the log-odds of votes that are fitted on a few labels
 # The prior SD of a weight, as a share of all of them. With more, a dozen labels do harm; with
 # this, it takes about a hundred to silence a source.
-LEEWAY = 0.08
+LEEWAY = 0.05
 
 
-def trust(rows: Rows, votes: dict[str, Vote], encoder: Ridge | None) -> dict[str, float]:
-    """Each vote's weight."""
+def trust(
+    rows: Rows, votes: dict[str, Vote], encoder: Ridge | None
+) -> tuple[dict[str, float], float]:
+    """Each vote's weight, and the best one's correlation with the truth."""
     outputs = {name: vote.outputs[rows.scored[rows.seen_by(name)]] for name, vote in votes.items()}
-    inputs, labelled = rows.inputs[rows.scored], rows.labelled[rows.scored]
+    # A class's only example cannot be left out of a head, so it would favour the prompt.
+    sizes = np.bincount(rows.labels[rows.labelled], minlength=rows.classes)
+    labelled = (rows.labelled & (sizes[rows.labels] > 1))[rows.scored]
+    inputs = rows.inputs[rows.scored]
     truth = np.eye(rows.classes)[rows.labels[rows.scored][labelled]]
-    guess = np.ones(len(outputs))
+    correlations = np.ones(len(outputs))
     for place, (name, own) in enumerate(outputs.items()):
         others = [theirs[inputs] for other, theirs in outputs.items() if other != name]
-        agreement = max((_correlation(own[inputs], theirs) for theirs in others), default=1.0)
+        agreement = max((_correlation(own[inputs], theirs) for theirs in others), default=0.4)
         if name == ENCODER and encoder:
             agreement = max(agreement, _names_agree(rows, encoder))
-        if not len(truth):  # only the shape of its scores can then tell a source from the others
+        if not sizes.any():  # only the shape of its scores can then tell a source from the others
             agreement = max(agreement, separation(SHARPNESS * own[inputs]))
         measured = len(truth) * _correlation(own[labelled], truth)
-        r = (measured + AGREEMENT_ROWS * agreement) / (len(truth) + AGREEMENT_ROWS)
-        r = float(np.clip(r, *CORRELATIONS))
-        # A Gaussian score's weight in the log-odds, squared: the sources share many errors, so
-        # the weaker ones add less than they would if they were independent.
-        guess[place] = (r / (1 - r * r)) ** 2
+        correlations[place] = (measured + AGREEMENT_ROWS * agreement) / (
+            len(truth) + AGREEMENT_ROWS
+        )
+    r = correlations.clip(*CORRELATIONS)
+    # A Gaussian score's weight in the log-odds, squared: the sources share many errors, so the
+    # weaker ones add less than they would if they were independent.
+    guess = np.square(r / (1 - r * r))
     scores = np.stack(list(outputs.values()), axis=-1)  # [rows, classes, sources]
     guess *= USUAL_SPREAD / max(spread(scores[inputs] @ guess), 1e-3)
-    return dict(zip(outputs, _stacked(scores[labelled], truth, guess).tolist()))
+    weights = _stacked(scores[labelled], truth, guess)
+    return dict(zip(outputs, weights.tolist())), float(correlations.max())
 
 
 def _stacked(scores: Array, truth: Array, guess: Array) -> Array:

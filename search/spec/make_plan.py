@@ -7,7 +7,8 @@ from typing import Any
 
 from promptsweep.search.data.readers import read_inputs
 from promptsweep.search.plan import Plan, random_stream
-from promptsweep.search.prompts.prompt import USUAL_SHORTLIST, Example, Fields, Shortlist
+from promptsweep.search.prompts.per_input import USUAL_SHORTLIST, Shortlist
+from promptsweep.search.prompts.prompt import Example, Fields
 from promptsweep.search.readout.rows import MOST_LABELLED, MOST_SCORED_EXAMPLES
 from promptsweep.search.selection.selector import Selector
 from promptsweep.search.space.axes import check_space

@@ -19,7 +19,7 @@ from pydantic import (
 from promptsweep.search.models.base import Format
 from promptsweep.search.models.options import Options
 from promptsweep.search.models.settings import Dtype, Endpoint, ModelSettings
-from promptsweep.search.prompts.prompt import Retrieval
+from promptsweep.search.prompts.per_input import Retrieval
 from promptsweep.search.prompts.template import parse_template
 from promptsweep.search.values import Value
 

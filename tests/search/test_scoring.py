@@ -9,7 +9,8 @@ from promptsweep.search.errors import CandidateError, InputError, StorageError
 from promptsweep.search.models.base import Completion
 from promptsweep.search.observer import Observer
 from promptsweep.search.probes.probing_set import probing_set
-from promptsweep.search.prompts.prompt import Example, Prompt, Retrieval
+from promptsweep.search.prompts.per_input import Retrieval
+from promptsweep.search.prompts.prompt import Example, Prompt
 from promptsweep.search.prompts.scoring import fitted_request, fixed_prompts, score_prompts
 from promptsweep.search.spec.make_plan import make_plan
 from tests.conftest import TEMPLATE, standin_spec
