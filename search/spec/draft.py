@@ -79,7 +79,7 @@ def spec_text(draft: Draft, model: str, endpoint: str | None, keys: Mapping[str,
     lines = [
         "# A Hugging Face name or folder, or the model's name at the endpoint.",
         f"model: {_quoted(model)}",
-        "# An OpenAI-compatible server. Its key stays in the environment; `key_env` names it.",
+        "# An OpenAI-compatible server. For a key, set PROMPTSWEEP_KEY_URLS=VARIABLE=URL.",
         f"{'' if endpoint else '# '}endpoint: {{url: {_quoted(endpoint or 'http://localhost:8000/v1')}}}",
         "# A small model that runs here and helps the classifier. Remove the key to do without.",
         *[f"# For languages other than English: {MULTILINGUAL}"] * (encoder == ENGLISH),
