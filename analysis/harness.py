@@ -45,7 +45,7 @@ def write_task(folder: Path, study: str, prompt: Prompt, rows: Sequence[Example]
         ]
 
     plain, data, tests = prompt.format == "plain", folder / f"{name}.jsonl", documents(rows)
-    instruction = prompt.instruction + prompt.separator * plain if prompt.instruction else ""
+    instruction = prompt.heading() and prompt.heading() + prompt.separator * plain
     task = {
         "task": name,
         "dataset_path": "json",

@@ -19,6 +19,7 @@ _ONE_CLASS, _ENOUGH_PROBES = 0.95, 20  # a share of the probes, and how many it 
 def data_notes(snapshot: Snapshot) -> list[str]:
     """On the study's files. They can quote the user's texts, so an export leaves them out."""
     found = [*snapshot.plan.data_notes, *(snapshot.evaluation.notes if snapshot.evaluation else ())]
+    found += [f"Examples: {note}." for note in snapshot.plan.notes if snapshot.plan.shortlist]
     if snapshot.evaluation:
         records = snapshot.records
         if left := sum(record.evaluated is None and not record.error for record in records):
@@ -33,7 +34,7 @@ def data_notes(snapshot: Snapshot) -> list[str]:
 def cautions(snapshot: Snapshot) -> list[str]:
     """On the search and its winner. They travel with the export."""
     plan, setup, records = snapshot.plan, snapshot.setup, snapshot.records
-    notes = [*(f"Examples: {note}." for note in plan.notes), *setup.notes]
+    notes = [*(f"Examples: {note}." for note in plan.notes if not plan.shortlist), *setup.notes]
     if running := Counter(record.state for record in records)["running"]:
         notes.append(f"Unfinished: {running} of {len(records)} candidates are still to be scored.")
     elif snapshot.finishers and not snapshot.outcome:

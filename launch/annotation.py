@@ -12,6 +12,7 @@ from promptsweep.search.observations import Store
 from promptsweep.search.prediction_file import added_columns, earlier_columns
 from promptsweep.search.predictions import ABSTAINED, predicted
 from promptsweep.search.readout.review import check_review, needs_review
+from promptsweep.search.readout.scope import unfamiliar_note
 from promptsweep.search.values import Array, Flags
 
 
@@ -71,4 +72,5 @@ class Annotation:
             "input(s) were shortened to fit the model's window.": self.found.shortened.sum(),
             "row(s) were empty or got no label word as an answer.": np.sum(self.answers < 0),
         }
-        return [*self._table.notes, *(f"{n:,} {what}" for what, n in counts.items() if n)]
+        notes = [*self._table.notes, *(f"{n:,} {what}" for what, n in counts.items() if n)]
+        return [*notes, *filter(None, [unfamiliar_note(self.found.unfamiliar)])]

@@ -9,13 +9,14 @@ from promptsweep.search.errors import CandidateError
 from promptsweep.search.make_setup import allowed_formats, check_fit
 from promptsweep.search.models.base import Format, Model, Request
 from promptsweep.search.plan import Plan
-from promptsweep.search.prompts.prompt import Prompt
+from promptsweep.search.prompts.prompt import Prompt, class_texts
 from promptsweep.search.prompts.scoring import fitted_request, fixed_prompts, score_prompts
 from promptsweep.search.selection.schedule import expected_work
 from promptsweep.search.selection.selector import label_mass
 from promptsweep.search.space.axes import first_candidate
 
-LOCAL_SAMPLE, PAID_SAMPLE = 24, 4  # inputs that are scored
+MEASURED = 128  # inputs whose length is counted
+SAMPLE, COSTLY_SAMPLE = 16, 4  # inputs that are scored; fewer when each pays for a whole prompt
 
 
 @dataclass(frozen=True)
@@ -54,21 +55,22 @@ def preview_study(model: Model, plan: Plan, evaluation_rows: int) -> list[Previe
 
 def _preview(model: Model, plan: Plan, format_: Format, evaluation_rows: int) -> Preview:
     prompt = plan.prompt(first_candidate(plan).model_copy(update={"format": format_}))
-    rows = list(plan.unlabelled[: plan.settings.probes]) or [
-        example.fields for example in plan.examples[:200]
-    ]
+    known = class_texts(prompt.label_words, prompt.descriptions)
+    spare = [dict.fromkeys(prompt.fields, " ".join(each.fields.values())) for each in known]
+    rows = list(plan.unlabelled) or [each.fields for each in plan.examples] or spare
+    rows = rows[:MEASURED]
     shown = fixed_prompts(prompt, rows[:1])[0][0]
     lengths = model.lengths(shown.request(rows, model.quote))
     opening = model.lengths(shown.request([dict.fromkeys(shown.fields, "")], model.quote))[0]
     added = float(np.mean(lengths)) - opening
     each = float(np.mean(model.lengths(Request("", shown.request(rows).queries))))
-    sample = rows[: PAID_SAMPLE if plan.settings.endpoint else LOCAL_SAMPLE]
+    sample = rows[: COSTLY_SAMPLE if plan.settings.endpoint or prompt.varies else SAMPLE]
     start, before = time.perf_counter(), model.usage["requests"]
     (scored,) = score_prompts(model, [prompt], sample)
     elapsed = time.perf_counter() - start
 
     candidates, scores = expected_work(plan, evaluation_rows)
-    generated = 0 if plan.unlabelled else plan.settings.probes
+    generated = max(0, plan.probe_count - len(plan.unlabelled))
     requests = None
     if sent := model.usage["requests"] - before:
         requests = round(scores * sent / len(sample)) + generated * len(shown.fields)

@@ -35,6 +35,11 @@ class Predictor:
     def observer(self) -> Observer:
         return self.observers[0]
 
+    def observer_with(self, store: Store) -> Observer:
+        """For work other than `classify`, with what it observes kept in ``store``."""
+        self.export.check_encoders(self.observer)
+        return Observer(lambda: self.observer.model, store, self._digest)
+
     def classify(
         self,
         rows: Iterable[Fields],
@@ -77,6 +82,7 @@ class Predictor:
         found = Classified.unanswered(len(rows), len(self.export.classes))
         if filled := [i for i, fields in enumerate(rows) if any(fields.values())]:
             kept = observer.keeping_replies(store, self._digest) if store else observer
+            self.export.check_encoders(observer)
             answered = self.export.classify(kept, [rows[i] for i in filled], lm_share)
             for whole, part in zip(found, answered):
                 whole[filled] = part

@@ -1,7 +1,7 @@
 from .analysis.results import Results, load
 from .analysis.suites import load_all
 from .api import evaluate, sweep, sweep_suite
-from .deployment import evaluate_export, predict
+from .deployment import evaluate_export, predict, refit, suggest
 from .estimator import PromptClassifier
 from .search.errors import PromptsweepError
 from .search.export import Export
@@ -20,6 +20,8 @@ __all__ = [
     "load",
     "load_all",
     "predict",
+    "refit",
+    "suggest",
     "sweep",
     "sweep_suite",
 ]

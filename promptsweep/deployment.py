@@ -8,11 +8,13 @@ import pandas as pd
 from promptsweep.analysis.quality import Quality
 from promptsweep.launch.annotation import Annotation, Options
 from promptsweep.launch.exports import open_export
+from promptsweep.launch.labelling import refitted, suggestion_sheet
 from promptsweep.measuring import measure
 from promptsweep.search.data.readers import open_table
 from promptsweep.search.data.sources import as_source
 from promptsweep.search.errors import InputError
 from promptsweep.search.export import Export
+from promptsweep.search.observations import MemoryStore
 
 _FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx", ".gz")
 
@@ -58,6 +60,36 @@ def evaluate_export(
     """How good the export is on labelled ``data``."""
     predictor = open_export(prompt, model=model, tokenizer=tokenizer, backend=backend)
     return measure(predictor, as_source(data), Options(lm_share, review_share, target_accuracy))
+
+
+def suggest(
+    prompt: str | Path | Export,
+    data: Any,
+    n: int = 20,
+    *,
+    model: Any = None,
+    tokenizer: Any = None,
+    backend: str | None = None,
+) -> pd.DataFrame:
+    """The ``n`` rows of ``data`` that are most worth labelling, with an empty label column."""
+    predictor = open_export(prompt, model=model, tokenizer=tokenizer, backend=backend)
+    fields = predictor.export.fields
+    table = open_table(as_source(as_rows(data, fields)), expect=fields)
+    sheet = suggestion_sheet(predictor, table, n, MemoryStore())
+    return pd.DataFrame(sheet.rows, columns=sheet.columns)
+
+
+def refit(
+    prompt: str | Path | Export,
+    data: Any,
+    *,
+    model: Any = None,
+    tokenizer: Any = None,
+    backend: str | None = None,
+) -> Export:
+    """A new export, fitted also with the labels or the corrected predictions in ``data``."""
+    predictor = open_export(prompt, model=model, tokenizer=tokenizer, backend=backend)
+    return refitted(predictor, as_source(data), MemoryStore())[0]
 
 
 def as_rows(data: Any, fields: tuple[str, ...]) -> Any:

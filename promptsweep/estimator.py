@@ -17,10 +17,10 @@ from promptsweep.launch.models import Loader, ModelCache, adopt_model
 from promptsweep.launch.predict import Predictor, joined
 from promptsweep.launch.run import run_studies
 from promptsweep.search.data.cells import cell_text
+from promptsweep.search.models.identity import model_origin
 from promptsweep.search.prompts.prompt import Fields
 from promptsweep.search.prompts.template import escaped, parse_template, slot_name
 from promptsweep.search.spec.keys import USUAL_MODEL, Spec
-from promptsweep.search.spec.make_plan import model_origin
 from promptsweep.search.values import Array, digest
 
 _LABEL = "label"

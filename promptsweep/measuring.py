@@ -28,6 +28,8 @@ def measure(
     if len(found.examples) > MAX_LABELLED:
         raise InputError(f"{where} has over {MAX_LABELLED:,} labelled rows. Give a sample.")
     learnt = {text_key(example.fields) for prompt in export.prompts for example in prompt.examples}
+    new = {text_key(example.fields) for example in export.unseen(found.examples)}
+    learnt |= {text_key(example.fields) for example in found.examples} - new
     rows, left_out = unseen(found.examples, learnt, where)
     parts = predictor.classify((row.fields for row in rows), options.lm_share, None, advance)
     classified = joined(parts, len(export.classes))

@@ -6,17 +6,21 @@ from typing import NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from promptsweep.search.errors import InputError
+from promptsweep.search.errors import InputError, ModelError
 from promptsweep.search.models.identity import Identity
 from promptsweep.search.models.settings import ModelSettings
+from promptsweep.search.observations import row_keys
 from promptsweep.search.observer import Observer
 from promptsweep.search.predictions import ensemble, probabilities
-from promptsweep.search.prompts.prompt import Fields, Prompt
+from promptsweep.search.prompts.prompt import Example, Fields, Prompt
 from promptsweep.search.readout.estimate import Estimate as Estimate
 from promptsweep.search.readout.features import has_answer, relative_scores
 from promptsweep.search.readout.readout import Readout
 from promptsweep.search.readout.rows import ENCODER, PROMPT, STATES
-from promptsweep.search.values import Array, Flags, Value
+from promptsweep.search.values import Array, Flags, Value, Vectors
+
+_MARKED = {"text": "The quick brown fox is 42 years old."}
+_MARK_SIZE, _MARK_TOLERANCE = 16, 2e-3  # a few of its numbers; 16-bit arithmetic moves them less
 
 
 class Classified(NamedTuple):
@@ -36,6 +40,7 @@ class Classifier(Value):
     identity: Identity | None = None  # version 1 exports recorded none
     prompts: tuple[Prompt, ...] = Field(min_length=1)
     label_column: str = "label"
+    encoder_marks: dict[str, tuple[float, ...]] = Field(default_factory=dict)  # by its name
     estimate: Estimate | None = None
     readout: Readout | None = None  # without one, the prompts' calibrated probabilities stand
 
@@ -61,6 +66,31 @@ class Classifier(Value):
     @property
     def encoder(self) -> str | None:
         return self.readout.training.encoder if self.readout else None
+
+    def with_encoder_marks(self, observer: Observer) -> Self:
+        """Record how each encoder embeds one text, by which it is known again on any hardware."""
+        pickers = (own.retrieval or own.shortlist for own in self.prompts)
+        names = sorted(filter(None, {self.encoder, *(p.encoder for p in pickers if p)}))
+        marks = {name: tuple(_mark(observer, name).tolist()) for name in names}
+        return self.model_copy(update={"encoder_marks": marks})
+
+    def check_encoders(self, observer: Observer) -> None:
+        for name, mark in self.encoder_marks.items():
+            if np.abs(_mark(observer, name) - mark).max() > _MARK_TOLERANCE:
+                raise ModelError(
+                    f"The encoder {name} is not the one that this export was fitted with, so its "
+                    "answers would be wrong. Restore the original, or sweep again with this one."
+                )
+
+    def unseen(self, examples: Sequence[Example]) -> list[Example]:
+        """Those whose inputs the classifier has learnt no label for."""
+        shown = row_keys(example.fields for own in self.prompts for example in own.examples)
+        known = {
+            *(key.hex() for key in shown),
+            *(self.readout.training.keys if self.readout else ()),
+        }
+        keys = row_keys(example.fields for example in examples)
+        return [example for example, key in zip(examples, keys) if key.hex() not in known]
 
     def agreement(self, lm_share: float) -> float | None:
         """The share of predictions that ``lm_share`` is expected to leave as they are at 1."""
@@ -116,3 +146,7 @@ class Classifier(Value):
         if embedded:
             confidence *= readout.in_scope(embedded, p.argmax(1))
         return Classified(p, confidence, shortened, unfamiliar)
+
+
+def _mark(observer: Observer, encoder: str) -> Vectors:
+    return observer.embed(encoder, [_MARKED])[0, :_MARK_SIZE]

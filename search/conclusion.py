@@ -46,7 +46,9 @@ def conclude(
         baseline_right=_baseline_right(observer, plan),
     )
     winner = prompts[0].model_copy(update={"calibration": calibrations.get(order[0].number)})
-    return outcome, classifier.model_copy(update={"prompts": (winner,)})
+    return outcome, classifier.model_copy(update={"prompts": (winner,)}).with_encoder_marks(
+        observer
+    )
 
 
 def _baseline_right(observer: Observer, plan: Plan) -> list[bool]:

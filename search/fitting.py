@@ -62,8 +62,8 @@ def refit(
     columns = {name: column for column, name in enumerate(classifier.classes)}
     if unknown := sorted({example.label for example in examples} - set(columns)):
         raise InputError(
-            f"The classifier has no class {unknown[0]!r}. Correct that label, or add the class "
-            "to the examples and sweep again."
+            f"The classifier has no class {unknown[0]!r}. Correct that label, empty it if the "
+            "row is of no class, or add the class to the examples and sweep again."
         )
     training = classifier.readout.training
     given = {key.hex(): e for key, e in zip(row_keys(e.fields for e in examples), examples)}

@@ -11,7 +11,7 @@ from promptsweep.search.observations import row_keys
 from promptsweep.search.observer import Observer
 from promptsweep.search.plan import Plan, Setup, random_stream
 from promptsweep.search.probes.probing_set import probing_set
-from promptsweep.search.prompts.prompt import Fields
+from promptsweep.search.prompts.prompt import USUAL_SHORTLIST, Fields
 from promptsweep.search.prompts.scoring import LEAST_ROOM, room_left, too_long
 from promptsweep.search.selection.drift import measure_drift
 from promptsweep.search.selection.label_check import check_label_words
@@ -74,6 +74,8 @@ def _way_to_fit(plan: Plan) -> str:
         fixes += ["set `fit_examples: true`"] * can_fit + ["lower `shots_per_class`"]
     if len(plan.classes) > MANY_CLASSES and not settings.encoder:
         fixes += ["name an `encoder` so that each input is offered only its nearest classes"]
+    if not settings.encoder and len(plan.classes) > USUAL_SHORTLIST:
+        fixes.insert(0, "name an `encoder` so that each input is offered only a few classes")
     fixes += ["shorten the examples", "use a model with a longer window"]
     return f"To fix that, {', '.join(fixes[:-1])} or {fixes[-1]}."
 

@@ -72,6 +72,20 @@ class NoStore:
         pass
 
 
+class MemoryStore:
+    def __init__(self) -> None:
+        self._kept: dict[str, list[bytes]] = {}
+
+    def read(self, key: str) -> list[bytes]:
+        return list(self._kept.get(key, ()))
+
+    def add(self, key: str, data: bytes) -> None:
+        self._kept.setdefault(key, []).append(data)
+
+    def delete(self, key: str) -> None:
+        self._kept.pop(key, None)
+
+
 def row_keys(rows: Iterable[Fields]) -> list[bytes]:
     texts = (json.dumps(row, sort_keys=True).encode() for row in rows)
     return [hashlib.sha256(text).digest()[:12] for text in texts]

@@ -9,6 +9,7 @@ from itertools import groupby
 
 from promptsweep.search.models.base import Completion, Metered, Model, Request, Sampling
 from promptsweep.search.models.encoder import embed
+from promptsweep.search.models.identity import model_origin
 from promptsweep.search.observations import (
     Block,
     Known,
@@ -78,7 +79,8 @@ class Observer:
 
     def embed(self, encoder: str, rows: Sequence[Fields]) -> Vectors:
         """A unit vector for each of at least one row. The language model is not loaded."""
-        keys, place = row_keys(rows), digest(["embeddings", encoder])
+        origin = encoder if isinstance(self.store, NoStore) else model_origin(encoder)
+        keys, place = row_keys(rows), digest(["embeddings", origin])
         by_key, known = dict(zip(keys, rows)), Known(self.store.read(place))
         if missing := known.missing(by_key):
             vectors = embed(encoder, [" ".join(by_key[key].values()) for key in missing])

@@ -32,6 +32,7 @@ def predict(
     """Write INPUT's rows with a prediction, its probabilities and whether to review it."""
     from promptsweep.cli.terminal import say, shares
     from promptsweep.launch.annotation import Annotation, Options
+    from promptsweep.launch.labelling import check_no_label_lost
     from promptsweep.launch.outputs import check_not_read
     from promptsweep.search.data.readers import open_table
     from promptsweep.search.data.sources import as_source
@@ -39,11 +40,12 @@ def predict(
 
     predictor = opened(prompt, model, endpoint, dtype, backend)
     export = predictor.export
-    check_not_read(output, [data, prompt, export.model.name])
+    check_not_read(output, [data, prompt, export.model.name, export.encoder])
     source = as_source({"path": data, "encoding": encoding, "sheet": sheet, "header": header})
     table = open_table(source, expect=export.fields)
     annotation = Annotation(predictor, table, Options(lm_share, review_share, target_accuracy))
     check_output(output, annotation.columns, annotation.own_cells())
+    check_no_label_lost(output, export, corrections_only=True)
     count = table.count()
     with resumable(output, "predicting", count) as (store, advance):
         annotation.classify(store, advance)

@@ -4,7 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from promptsweep.cli import deploying, options, sweeping
 from promptsweep.search.errors import InputError
@@ -29,7 +29,10 @@ def demo(
     print(f"Run further commands in {folder}.")
 
 
-def check(spec: options.SpecFile) -> None:
+def check(
+    spec: options.SpecFile,
+    full: Annotated[bool, Option("--full", help="Show the whole prompt, and every label.")] = False,
+) -> None:
     """Preview the prompt, its label tokens, its fit and the sweep's cost. Nothing is stored."""
     from promptsweep.cli.preview import show_previews
     from promptsweep.launch.check import preview_study
@@ -42,4 +45,6 @@ def check(spec: options.SpecFile) -> None:
         if plan.role == "search" and (kind := (plan.settings.model, plan.task)) not in seen:
             seen.add(kind)  # of a suite, one study for each model and task
             model = models(plan.settings.model_settings)
-            show_previews(name, plan, preview_study(model, plan, len(rows.examples) if rows else 0))
+            show_previews(
+                name, plan, preview_study(model, plan, len(rows.examples) if rows else 0), full=full
+            )

@@ -15,6 +15,7 @@ from promptsweep.storage.database.connection import Database
 SHOWN = 5  # finishers
 _AXES = ("template", "label_words", "instruction", "format", "ordering")
 _LONGEST_CELL = 60
+LM_SHARES = (0, 0.1, 0.25, 0.5)
 
 
 def show_studies(
@@ -67,12 +68,12 @@ def _show_classifier(results: Results, comparison: pd.DataFrame | None) -> None:
             f"(95% interval {row.low:.0%} to {row.high:.0%})."
         )
     elif estimate := export.estimate:
-        say(
-            f"Expected accuracy: about {estimate.value:.0%} (90% interval {estimate.low:.0%} to "
-            f"{estimate.high:.0%}). It is an estimate; `evaluate` measures it on labelled rows."
-        )
+        say(f"Expected accuracy: {estimate}. `evaluate` measures it on labelled rows.")
     if verdict := verdicts.on_baseline(results.snapshot):
         say(str(verdict))
+    if export.agreement(0) is not None:
+        kept = ", ".join(f"{export.agreement(share):.0%} at {share}" for share in LM_SHARES)
+        say(f"Predictions that stay the same under `predict --lm-share`: {kept}.")
     if estimates_mix(plan) and plan.has_real_probes:
         say(f"Estimated class mix: {shares(results.class_mix)}.")
         say("If you know the mix, give it as `class_prior`.")

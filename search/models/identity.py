@@ -1,5 +1,7 @@
 """Which model a study or an export was made with, and whether another is the same one."""
 
+import hashlib
+from pathlib import Path
 from typing import Self
 
 from promptsweep.search.models.base import Model
@@ -43,3 +45,21 @@ class Identity(Value):
             exclude_defaults=True,
         )
         return digest([self.description, self.weights, where])
+
+
+def model_origin(model: str) -> str:
+    """A hub name, or a hash of a folder's contents, wherever it is. Large files are sampled."""
+    if not any(Path(model, name).is_file() for name in ("config.json", "adapter_config.json")):
+        return model
+    hashed = hashlib.sha256()
+    for path in sorted(Path(model).iterdir()):
+        if path.suffix in (".safetensors", ".bin") or path.name in (
+            "config.json",
+            "tokenizer.json",
+        ):
+            size = path.stat().st_size
+            with path.open("rb") as file:
+                for offset in range(0, size, max(4096, size // 64)):
+                    file.seek(offset)
+                    hashed.update(file.read(4096))
+    return hashed.hexdigest()[:24]

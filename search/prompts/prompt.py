@@ -86,6 +86,15 @@ class Prompt(Value):
     def __hash__(self) -> int:
         return hash(self.digest)
 
+    def heading(self, quote: Callable[[str], str] = str) -> str:
+        """The instruction, and then a line for each class that has a description."""
+        described = [
+            f"{word}: {quote(self.descriptions[name])}"
+            for name, word in self.label_words.items()
+            if name in self.descriptions
+        ]
+        return "\n".join(filter(None, [self.instruction, *described]))
+
     def request(
         self, rows: Sequence[Mapping[str, str]], quote: Callable[[str], str] = str
     ) -> Request:
@@ -103,12 +112,7 @@ class Prompt(Value):
 
         answers = dict(zip(self.label_words, self.continuations))
         queries = [query(row) for row in rows]
-        described = [
-            f"{word}: {quote(self.descriptions[name])}"
-            for name, word in self.label_words.items()
-            if name in self.descriptions
-        ]
-        heading = "\n".join(filter(None, [self.instruction, *described]))
+        heading = self.heading(quote)
         if self.format == "chat":
             turns = [Message("system", heading)] if heading else []
             for example in self.examples:

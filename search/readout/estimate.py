@@ -37,6 +37,9 @@ class Estimate(Value):
     value: float
     high: float
 
+    def __str__(self) -> str:
+        return f"about {self.value:.0%} (90% interval {self.low:.0%} to {self.high:.0%})"
+
 
 class Checks(NamedTuple):
     logits: Array  # [labelled rows, classes], each from a fit that lacked its label

@@ -1,11 +1,10 @@
 """Turns a spec into a plan: reads and checks its data, and draws from it."""
 
-import hashlib
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 from promptsweep.search.data.readers import read_inputs
+from promptsweep.search.models.identity import model_origin
 from promptsweep.search.plan import Plan, random_stream
 from promptsweep.search.prompts.per_input import USUAL_SHORTLIST, Shortlist
 from promptsweep.search.prompts.prompt import Example, Fields
@@ -120,21 +119,3 @@ def _shuffled(rows: Sequence[Fields], settings: Settings) -> tuple[Fields, ...]:
     # A race starts on the first probes, and a file may be sorted by class.
     drawn = random_stream(settings.seed, "probes").permutation(len(rows))
     return tuple(rows[row] for row in drawn[: max(settings.probes, MOST_UNLABELLED)])
-
-
-def model_origin(model: str) -> str:
-    """A hub name, or a hash of a folder's contents, wherever it is. Large files are sampled."""
-    if not any(Path(model, name).is_file() for name in ("config.json", "adapter_config.json")):
-        return model
-    hashed = hashlib.sha256()
-    for path in sorted(Path(model).iterdir()):
-        if path.suffix in (".safetensors", ".bin") or path.name in (
-            "config.json",
-            "tokenizer.json",
-        ):
-            size = path.stat().st_size
-            with path.open("rb") as file:
-                for offset in range(0, size, max(4096, size // 64)):
-                    file.seek(offset)
-                    hashed.update(file.read(4096))
-    return hashed.hexdigest()[:24]

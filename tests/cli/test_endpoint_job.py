@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from collections import Counter
 from pathlib import Path
 
@@ -102,12 +103,12 @@ def test_a_cap_smaller_than_one_task_gets_there_and_pays_once(tmp_path, monkeypa
 
 def test_differences_within_a_servers_drift_are_ties(tmp_path):
     class Drifting(LlamaCpp):
-        scale, random = 0.0, np.random.default_rng(0)
+        scale, times = 0.0, Counter()
 
         def layout(self, body, prompt, drawn, top):
-            moved = {
-                token: p - abs(self.random.normal(scale=self.scale)) for token, p in top.items()
-            }
+            self.times[text := "".join(prompt)] += 1  # requests come in no fixed order
+            random = np.random.default_rng([zlib.crc32(text.encode()), self.times[text]])
+            moved = {token: p - abs(random.normal(scale=self.scale)) for token, p in top.items()}
             return super().layout(body, prompt, drawn, moved)
 
     keys = {"unlabelled": INPUTS, "orderings": 4, "objective": "local_entropy", "racing": False}
