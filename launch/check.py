@@ -9,7 +9,8 @@ from promptsweep.search.errors import CandidateError
 from promptsweep.search.make_setup import allowed_formats, check_fit
 from promptsweep.search.models.base import Format, Model, Request
 from promptsweep.search.plan import Plan
-from promptsweep.search.prompts.prompt import Prompt, class_texts
+from promptsweep.search.prompts.prompt import Prompt
+from promptsweep.search.prompts.retrieval import class_texts
 from promptsweep.search.prompts.scoring import fitted_request, fixed_prompts, score_prompts
 from promptsweep.search.selection.schedule import expected_work
 from promptsweep.search.selection.selector import label_mass

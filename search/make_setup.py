@@ -11,7 +11,8 @@ from promptsweep.search.observations import row_keys
 from promptsweep.search.observer import Observer
 from promptsweep.search.plan import Plan, Setup, random_stream
 from promptsweep.search.probes.probing_set import probing_set
-from promptsweep.search.prompts.prompt import USUAL_SHORTLIST, Fields
+from promptsweep.search.prompts.per_input import USUAL_SHORTLIST
+from promptsweep.search.prompts.prompt import Fields
 from promptsweep.search.prompts.scoring import LEAST_ROOM, room_left, too_long
 from promptsweep.search.selection.drift import measure_drift
 from promptsweep.search.selection.label_check import check_label_words
