@@ -7,20 +7,24 @@ import numpy as np
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from promptsweep.search.calibration.class_mix import estimate_mix
 from promptsweep.search.fitting import prompts_alone
 from promptsweep.search.observations import Observation
 from promptsweep.search.observer import CHUNK
 from promptsweep.search.predictions import predicted, probabilities
 from promptsweep.search.rivals import Answers
 from promptsweep.search.selection.entries import ranked
+from promptsweep.search.selection.objectives import centred, spread
 from promptsweep.search.selection.outcome import Outcome
-from promptsweep.search.selection.selector import Selector, without_plugins
+from promptsweep.search.selection.selector import Selector, answered, without_plugins
 from promptsweep.search.selection.ties import CONTENDERS, ranking_intervals
 from promptsweep.search.values import Array
 from promptsweep.storage.candidates import StoredEntry, winner_reports
 from promptsweep.storage.database.schema import DELIVER, FIT, evaluations, studies, tasks
 from promptsweep.storage.optuna.trials import write_trials
 from promptsweep.storage.studies import Study
+
+LANDMARKS = 8  # the evenly spaced probes from which version 1 measured its anchors
 
 
 def store_conclusion(
@@ -42,7 +46,10 @@ def store_conclusion(
     if winner is not None:
         finishers.sort(key=lambda entry: (entry.number != winner, -entry.rounds[-1].value))
     selector = Selector(without_plugins(plan), setup)
+    seen = [Observation.exact(scores[entry.number, "probes"]) for entry in finishers[:CONTENDERS]]
     mix = selector.prior
+    if selector.estimates_mix and anchors:
+        mix = _class_mix([plan.split(each.log_p)[2] for each in seen], anchors)
     calibrations = {
         entry.number: fitted
         for entry in entries
@@ -53,7 +60,6 @@ def store_conclusion(
             )
         )
     }
-    seen = [Observation.exact(scores[entry.number, "probes"]) for entry in finishers[:CONTENDERS]]
     own_objective = ":" in plan.settings.objective
     outcome = Outcome(
         ranking=tuple(dict.fromkeys(entry.number for entry in [*finishers, *ranked(entries)])),
@@ -85,3 +91,14 @@ def store_conclusion(
     unfinished = sql.exists().where(tasks.c.study == study.id, tasks.c.state == "open")
     queued = sql.exists().where(tasks.c.study == study.id, tasks.c.kind == DELIVER)
     connection.execute(mine.values(settled=~unfinished & (studies.c.evaluation.is_(None) | queued)))
+
+
+def _class_mix(finishers: Sequence[Array], anchors: Sequence[dict[str, Any]]) -> Array:
+    """An anchor is an example's scores less the landmarks' mean, in units of their spread."""
+    whole = [answered(own) for own in finishers]
+    alike = [own for own in whole if len(own) == len(whole[0])]
+    points = np.mean([centred(own) / max(spread(own), 1e-9) for own in alike], axis=0)
+    marks = points[len(points) * np.arange(LANDMARKS) // LANDMARKS]
+    examples = marks.mean(0) + spread(marks) * np.array([each["place"] for each in anchors])
+    labels = np.array([-1] * len(points) + [each["label"] for each in anchors])
+    return estimate_mix([(1, np.concatenate([points, examples]))], labels, points.shape[1])

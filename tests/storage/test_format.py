@@ -100,6 +100,13 @@ def test_each_keeps_its_recorded_winner_and_none_runs_code(url, tmp_path, monkey
             np.testing.assert_allclose(results.probabilities(trial), p, atol=1e-4)
 
 
+def test_skewed_inputs_keep_their_class_mix(url, tmp_path):
+    known = restore("version_1_skewed", url, tmp_path)  # seven probes in eight are of class a
+    results = ps.load(url)
+    assert results.class_mix == pytest.approx(known["class_mix"], abs=0.1)
+    assert results.best.calibration.bias == pytest.approx(known["bias"], abs=0.5)
+
+
 def test_unfinished_studies_go_on_from_where_they_were(url, tmp_path):
     restore("version_1_kinds", url, tmp_path)
     model, keys = StandIn(), {"probes": 4, "readout": "auto"}
