@@ -15,6 +15,7 @@ from promptsweep.search.values import Array, Vectors
 MOST_CONSIDERED = 4096  # a larger file is sampled, since every pair of these rows is compared
 MOST_SCORED = 512  # the same, without an encoder: each row then takes the language model
 REACH = 4  # a power of the kernel: a label settles only the rows that are very near
+NEIGHBOURS = 5  # enough that a stray and its paraphrase are not yet a group
 
 
 def suggest_rows(
@@ -42,7 +43,18 @@ def suggest_rows(
         return [places[i] for i in np.argsort(-worth, kind="stable")[:count]]
     points, labelled = placed
     worth *= np.square(1 - kernel(points, labelled).max(1, initial=0))
-    return [places[i] for i in covering(kernel(points, points) ** REACH, worth, count)]
+    near = kernel(points, points)
+    return [places[i] for i in covering(near**REACH, worth * _density(near) ** REACH, count)]
+
+
+def _density(near: Vectors) -> Array:
+    """How much nearer a row's neighbours are than an unrelated row (Settles and Craven 2008).
+
+    Strays of no class are the most doubtful rows and the furthest from any label, but stand alone.
+    """
+    count = min(NEIGHBOURS, len(near) - 1)
+    others = -np.sort(np.partition(-near, count, axis=1)[:, : count + 1])[:, 1:]
+    return np.asarray(np.maximum(others.mean(1) - np.median(near), 0.01), float)
 
 
 def covering(reach: Vectors, worth: Array, count: int) -> list[int]:

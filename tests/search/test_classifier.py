@@ -113,10 +113,13 @@ def test_refit_scores_only_the_new_rows_and_learns_from_them(export):
         refit(export, observer, [Example(fields={"text": "a saw"}, label="tool")])
 
 
-def test_suggestions_are_doubtful_and_new(export):
-    texts = ["", "a dog", "a dog", *(row["text"] for row in NEW), "a horse cart"]
+def test_suggestions_are_doubtful_and_new_but_not_strays(export):
+    strays = ["a wooden chair", "my old guitar", "one small stone", "a toy"]
+    doubtful = [frame.format("horse cart") for frame in FRAMES]
+    texts = ["", "a dog", "a dog", *(row["text"] for row in NEW), *strays, *doubtful]
     file, observer = [{"text": text} for text in texts], Observer(StandIn)
-    assert suggest_rows(export, observer, file, 1) == [len(texts) - 1]
+    best = [texts[place] for place in suggest_rows(export, observer, file, 4)]
+    assert best[0] in doubtful and not set(best) & set(strays)
     assert sorted(suggest_rows(export, observer, file, 1000)) == list(range(3, len(texts)))
 
 
