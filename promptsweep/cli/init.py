@@ -116,6 +116,7 @@ def _classes_line(draft: "Draft") -> str:
     names = sorted(counts)[:LISTED_CLASSES]
     line = "Classes: " + ", ".join(f"{name[:60]} ({counts[name]})" for name in names)
     if len(counts) > len(names):
-        sizes = f"{min(counts.values()):,} to {max(counts.values()):,} example(s) each"
-        line += f" and {len(counts) - len(names):,} more: {len(counts):,} in all, with {sizes}"
+        sizes = " to ".join(f"{n:,}" for n in sorted({min(counts.values()), max(counts.values())}))
+        line += f" and {len(counts) - len(names):,} more: {len(counts):,} in all"
+        line += f", with {sizes} example(s) each"
     return line

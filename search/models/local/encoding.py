@@ -7,7 +7,6 @@ spliced on where the two tokenizations agree. Where they do not, the whole text 
 import json
 import re
 from functools import cached_property, lru_cache
-from itertools import pairwise
 from typing import Any
 
 from tokenizers import Tokenizer
@@ -15,7 +14,7 @@ from tokenizers import Tokenizer
 from promptsweep.search.errors import CandidateError, ModelError
 from promptsweep.search.models.base import Request
 from promptsweep.search.models.local.chat import chat_frame
-from promptsweep.search.models.local.tree import Question, Tokens, common_length
+from promptsweep.search.models.local.tree import Question, Tokens, common_length, nested
 
 _BREAK = "\ufdd0"  # a Unicode noncharacter: it splits a quoted marker and is then dropped
 _OVERLAP = 32  # characters
@@ -85,7 +84,7 @@ class Encoder:
                     return context[:kept] + tail[:-1], ()
             return context, ()
         kept, labels = self._splice(context, text, words)
-        if _nested(labels):
+        if nested(labels):
             # One label opens another, so each is scored up to the first token after its end.
             wholes = [context[:kept] + label for label in labels]
             closed = [self._ids(text + word + ending) for word in words]
@@ -127,9 +126,3 @@ class Encoder:
         steps = [drop, *filter(None, [config["normalizer"]])]
         config["normalizer"] = {"type": "Sequence", "normalizers": steps}
         return Tokenizer.from_str(json.dumps(config))
-
-
-@lru_cache(maxsize=256)
-def _nested(labels: tuple[Tokens, ...]) -> bool:
-    ordered = sorted(labels)
-    return not ordered[0] or any(b[: len(a)] == a for a, b in pairwise(ordered))

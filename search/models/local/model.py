@@ -10,8 +10,15 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import torch
 
-from promptsweep.search.errors import CandidateError, InputError
-from promptsweep.search.models.base import Answer, Completion, Format, Request, Sampling
+from promptsweep.search.errors import InputError
+from promptsweep.search.models.base import (
+    Answer,
+    Completion,
+    Format,
+    Request,
+    Sampling,
+    check_window,
+)
 from promptsweep.search.models.local import hardware, loading, startup
 from promptsweep.search.models.local.checkpoint import Checkpoint, adopt_checkpoint, load_checkpoint
 from promptsweep.search.models.local.encoding import Encoder
@@ -116,11 +123,7 @@ class LocalModel:
 
     def _runner(self, questions: Sequence[Question], added: int) -> Runner:
         longest = max((question.length for question in questions), default=0) + added
-        if self.window and longest > self.window:
-            raise CandidateError(
-                f"A prompt takes {longest} tokens and the model's window is {self.window}. "
-                "Use fewer or shorter examples."
-            )
+        check_window(longest, self.window)
         return next(runner for runner in self.runners if longest <= runner.longest)
 
     def _within_memory(self, work: Callable[[], T]) -> T:

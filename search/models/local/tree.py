@@ -4,6 +4,8 @@ import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +45,13 @@ class Tree:
     def totals(self, values: NDArray[np.float32]) -> Array:
         """Each label's log-probability, from those of the reads."""
         return np.bincount(self.reads[:, 2], values).astype(np.float64)
+
+
+@lru_cache(maxsize=256)
+def nested(labels: tuple[Tokens, ...]) -> bool:
+    """Whether one label is empty or opens another."""
+    ordered = sorted(labels)
+    return not ordered[0] or any(b[: len(a)] == a for a, b in pairwise(ordered))
 
 
 def common_length(a: Tokens, b: Tokens) -> int:

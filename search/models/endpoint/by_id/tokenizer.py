@@ -6,14 +6,13 @@ it is asked once and then reused.
 
 import asyncio
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from promptsweep.search.errors import CandidateError
 from promptsweep.search.models.base import Message, Request
 from promptsweep.search.models.endpoint.by_id.engine import Engine
 from promptsweep.search.models.endpoint.dialect import Context
-from promptsweep.search.models.local.tree import Question, Tokens, common_length
+from promptsweep.search.models.local.tree import Question, Tokens, common_length, nested
 
 # A chat context ends in this answer, which no label begins like. An answer is needed because a
 # template may put more before it than its generation prompt holds.
@@ -41,7 +40,7 @@ class Tokenizer:
         tokens = await self._encode(context, _PLACEHOLDER if chat else "")
         joins = [await self._join(context, tokens, label) for label in request.labels]
         kept, labels = _aligned(tokens, joins)
-        if labels and _nested(labels):
+        if labels and nested(labels):
             # One label opens another, so each is scored up to the first token after its end.
             if chat:
                 end = await self.end_of_turn()
@@ -98,8 +97,3 @@ def _aligned(tokens: Tokens, joins: Sequence[Join]) -> tuple[int, tuple[Tokens, 
     """How many of the context's tokens every join leaves, and what follows those for each."""
     kept = len(tokens) - max((join.replaced for join in joins), default=0)
     return kept, tuple(tokens[kept : len(tokens) - join.replaced] + join.added for join in joins)
-
-
-def _nested(labels: tuple[Tokens, ...]) -> bool:
-    ordered = sorted(labels)
-    return not ordered[0] or any(b[: len(a)] == a for a, b in pairwise(ordered))
