@@ -81,7 +81,7 @@ def comparison_blocks(results: Results) -> dict[str, list[Any]]:
 
 
 def doubtful_rows(results: Results) -> list[Any]:
-    """Those most likely to be wrong: of the evaluation rows, or else of the probes."""
+    """By the classifier's confidence on the evaluation rows, or else the prompt's on the probes."""
     if results.snapshot.answers:
         rows = results.quality.rows
     else:
