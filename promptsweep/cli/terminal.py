@@ -46,7 +46,8 @@ def bar() -> bars.Progress:
 def shares(found: Mapping[str, float]) -> str:
     """Every class, the commonest first."""
     ordered = sorted(found.items(), key=lambda pair: -pair[1])
-    return ", ".join(f"{name} {share:.{int(share < 0.02)}%}" for name, share in ordered)
+    digits = int(any(0 < share < 0.02 for share in found.values()))
+    return ", ".join(f"{name} {share:.{digits}%}" for name, share in ordered)
 
 
 def duration(seconds: float) -> str:
