@@ -44,6 +44,7 @@ if readout:
     for source, own in readout["training"]["sources"].items():
         point = (features(source) - array(own["mean"])) / array(own["scale"])
         kernel = np.exp(-np.square(array(own["points"]) - point).sum(1) / 2)
+        kernel -= np.clip(100 * kernel - 98, 0, 1) * array(readout["echoes"][source])
         votes[source] = kernel @ array(readout["heads"][source])
     blend = readout["blends"][0]
     logits = sum(weight * votes[key] for key, weight in blend["weights"].items()) + blend["bias"]

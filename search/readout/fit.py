@@ -62,6 +62,7 @@ def fit_readout(training: Training, *, costly: bool = False) -> Fitted:
     readout = Readout(
         blends=tuple(blends),
         heads={name: Matrix.of(trained.votes[name].weights) for name in trainer.heads},
+        echoes={name: Matrix.of(head.echoes()) for name, head in trainer.heads.items()},
         familiar={name: familiar_from(rows, name, head) for name, head in trainer.heads.items()},
         scope=Scope.fit(rows, encoder, trained.total.logits) if encoder else Scope(),
         cascade=_cascade(found[0], found[-1], costly) if encoder else None,

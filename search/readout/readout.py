@@ -12,6 +12,10 @@ from promptsweep.search.readout.scope import Scope
 from promptsweep.search.selection.objectives import normalise
 from promptsweep.search.values import Array, Flags, Indices, Value, Vectors
 
+# Kernel values. A row that comes again reaches the second, whatever the rounding; the ramp from
+# the first keeps a row's answer from jumping.
+SAME_FROM, SAME = 0.98, 0.99
+
 
 class Blend(Value):
     """The logits are each named source's vote times its weight, plus the bias."""
@@ -50,6 +54,7 @@ class Heard(NamedTuple):
 class Readout(Value):
     blends: tuple[Blend, ...]  # the first uses every source; the others stand in when one is absent
     heads: dict[str, Matrix]  # for each source of `training`: [its points, classes]
+    echoes: dict[str, Matrix]  # for each source: [its points], from `Ridge.echoes`
     familiar: dict[str, FiniteFloat]  # a row is unfamiliar when no kernel value reaches this
     scope: Scope = Scope()
     cascade: Cascade | None = None  # when there is an encoder
@@ -63,6 +68,8 @@ class Readout(Value):
         if not (
             {n: own.shape for n, own in self.heads.items()}
             == {n: (own.points.shape[0], classes) for n, own in sources.items()}
+            and {n: own.shape for n, own in self.echoes.items()}
+            == {n: own.points.shape[:1] for n, own in sources.items()}
             and set(self.familiar) == set(sources)
             and all(names in [set(blend.weights) for blend in self.blends] for names in needed)
             and all(len(blend.bias) == classes for blend in self.blends)
@@ -74,8 +81,10 @@ class Readout(Value):
     def hear(self, source: str, vectors: Vectors) -> Heard:
         own = self.training.sources[source]
         values = kernel(own.place(vectors), own.points.array)
-        vote = (values @ self.heads[source].array).astype(float)
-        return Heard(vote, values, values.max(1) < self.familiar[source])
+        # A row that was among the unlabelled ones would hear its own guess, and seem too sure.
+        same = ((values - SAME_FROM) / (SAME - SAME_FROM)).clip(0, 1)
+        vote = (values - same * self.echoes[source].array) @ self.heads[source].array
+        return Heard(vote.astype(float), values, values.max(1) < self.familiar[source])
 
     def probabilities(self, votes: dict[str, Array]) -> Array:
         blend = next(blend for blend in self.blends if set(blend.weights) == set(votes))

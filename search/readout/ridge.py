@@ -63,6 +63,10 @@ class Ridge:
         outputs = targets - weights / np.diag(self._inverse)[:, None]
         return Vote(outputs, weights, np.zeros(targets.shape[1])).standard(self.inputs)
 
+    def echoes(self) -> Array:
+        """How much of its own weight an input's output loses when the input is left out."""
+        return np.where(self.inputs, 1 / np.diag(self._inverse) - GUESS_NOISE, 0.0)
+
     def nearness(self, labels: Indices, classes: int) -> Array:
         """Each row's mean kernel value with each class's labelled rows, other than itself."""
         members = np.eye(classes)[labels] * (labels >= 0)[:, None]

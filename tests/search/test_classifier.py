@@ -72,6 +72,14 @@ def test_a_rows_answer_does_not_depend_on_its_file(export):
     )
 
 
+def test_the_rows_that_it_was_fitted_on_are_no_surer_than_the_estimate(tmp_path):
+    backlog = inputs(rows(FRAMES[1:4]))
+    examples = [row | {"label": "ab"[i % 2]} for i, row in enumerate(rows(FRAMES[:1], last=2))]
+    export = sweep(tmp_path, examples=examples, probes=len(backlog)).export()
+    sure = export.classify(Observer(StandIn), backlog).probabilities.max(1)
+    assert sure.mean() == pytest.approx(export.estimate.value, abs=0.005)
+
+
 def test_rows_of_no_class_get_low_confidence_and_a_note(export):
     topics = ["tax law", "jazz chords", "the weather", "quantum fields", "grammar", "insurance"]
     strange = [{"text": f"{ask} {t}"} for ask in ("explain", "notes on") for t in topics]
