@@ -4,7 +4,8 @@
     python -m benchmarks.scale growth       # one worker, no model time; several minutes
 
 It starts its own server, with PostgreSQL's default settings. Workers are forked, so the times
-leave out Python's start. A run ends when its last trial is in the Optuna study.
+leave out Python's start. The search ends with the last trial, and the whole run
+with the fitted classifier.
 """
 
 import argparse
@@ -21,6 +22,7 @@ import psutil
 from promptsweep import api
 from promptsweep.launch.worker.loop import Worker
 from promptsweep.storage.database.connection import Database
+from promptsweep.storage.database.schema import SEARCH
 from promptsweep.storage.optuna.study import load_study
 from tests.conftest import standin_spec
 from tests.postgres import Postgres
@@ -98,7 +100,8 @@ def report(
     start, cost = time.time(), measure(server, work, workers)
     db = Database(url)
     written = load_study(db, "toy").get_trials(deepcopy=False)
-    scored = max((task.finished - start for task in task_rows(db)), default=cost.seconds)
+    searching = (task.finished - start for task in task_rows(db) if task.kind == SEARCH)
+    scored = max(searching, default=cost.seconds)
     db.engine.dispose()
     distinct = len({trial.user_attrs["examples"] for trial in written})
     ends = sorted(trial.datetime_complete.timestamp() for trial in written)[-50:]
@@ -127,7 +130,7 @@ def main() -> None:
         ([1600], 16, 0.5) if args.what == "throughput" else ([100, 1000, 10000], 1, 0)
     )
     print(
-        "| system | workers | trials | s | of ideal: scored | recorded | duplicated | lost "
+        "| system | workers | trials | s | of ideal: search | whole | duplicated | lost "
         "| ms a trial | worker CPU | server CPU | ms, last 50 | MB at 10% / 90% / peak |"
     )
     with Postgres() as server:
