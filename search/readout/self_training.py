@@ -21,6 +21,7 @@ LABELS_SHARE = 0.15  # of a head stays fitted on the labels alone, so that it ca
 PROMPT_SHARE = 0.4  # of the prompt's weight stays with it once the hidden states have learnt it
 MOST_COUNTED = 512  # inputs; past this the labels' error is all that is left
 ESTIMATE_SHARE = 0.25  # of the mix stays at its estimate, for the same reason as LABELS_SHARE
+COUNT_POWER = 4  # a head's count is half believed when it is 84% of the way from chance to perfect
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,12 @@ class Trainer:
             first[name] = head.from_labels(rows.labels[rows.seen_by(name)], rows.classes)
         trusted, correlation = trust(rows, first, self.heads.get(ENCODER))
         votes, weights = dict(first), dict(trusted)
-        mix = estimate = _estimated_mix(rows, trusted) if known_mix is None else known_mix
+        counted, belief = _encoders_count(rows, first.get(ENCODER))
+
+        def estimated(logits: Array | None = None) -> Array:
+            return belief * counted + (1 - belief) * _estimated_mix(rows, weights, logits)
+
+        mix = estimate = estimated() if known_mix is None else known_mix
         total = add_votes(rows, votes, trusted, mix)
         if STATES in weights:
             weights[STATES] = (trusted[STATES] + trusted[PROMPT]) / 2
@@ -61,7 +67,7 @@ class Trainer:
                 votes[name] = taught.towards(first[name], LABELS_SHARE).standard(head.inputs)
             if known_mix is None:
                 if number == SECOND_LOOK:
-                    mix = estimate = _estimated_mix(rows, weights, total.logits)
+                    mix = estimate = estimated(total.logits)
                 mix = _recount(add_votes(rows, votes, weights, mix), estimate)
             total = add_votes(rows, votes, weights, mix)
         return Trained(votes, trusted, correlation, total, mix)
@@ -73,6 +79,22 @@ def _recount(total: Sum, estimate: Array) -> Array:
     belief = min(total.say.sum() / (ENOUGH_ROWS * len(estimate)), 1 - ESTIMATE_SHARE)
     mix: Array = belief * counted + (1 - belief) * estimate
     return mix
+
+
+def _encoders_count(rows: Rows, vote: Vote | None) -> tuple[Array, float]:
+    """The shares that the encoder predicts from the labels alone, and how far to believe them.
+
+    Balancing to a rougher estimate would make an accurate head split a class, and a recount of
+    those predictions would only confirm it.
+    """
+    if vote is None:
+        return np.zeros(rows.classes), 0.0
+    answers, chance = (vote.outputs - vote.offset).argmax(1), 1 / rows.classes
+    right = (answers == rows.labels)[rows.labelled]
+    kappa = max(right.sum() / (len(right) + 1) - chance, 0) / (1 - chance)
+    enough = min(rows.inputs.sum() / (ENOUGH_ROWS * rows.classes), 1)
+    counted = np.bincount(answers[rows.inputs], minlength=rows.classes) / rows.inputs.sum()
+    return counted, float(enough * kappa**COUNT_POWER)
 
 
 def _estimated_mix(rows: Rows, weights: dict[str, float], logits: Array | None = None) -> Array:
