@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from promptsweep.search.readout import self_training
 from promptsweep.search.readout.features import Source, relative_scores
 from promptsweep.search.readout.fit import fit_readout
 from promptsweep.search.readout.matrix import Matrix
@@ -67,6 +68,11 @@ def test_two_weak_sources_beat_either():
 )
 def test_a_source_that_knows_nothing_does_little_harm(sources, without):
     assert mean_accuracy(*sources) > mean_accuracy(*without) - 0.03 > 0.8
+
+
+def test_a_wrong_estimate_of_the_mix_does_not_split_an_accurate_encoders_class(monkeypatch):
+    monkeypatch.setattr(self_training, "_estimated_mix", lambda *_: np.full(4, 0.25))
+    assert accuracy(task(1, 3.5, mix=(0.7, 0.1, 0.1, 0.1), shots=10)) > 0.93
 
 
 def test_unlabelled_rows_teach_the_heads():
