@@ -41,18 +41,18 @@ def suggest_rows(
     placed = _placed(classifier, observer, chosen)
     if placed is None or count >= len(places):
         return [places[i] for i in np.argsort(-worth, kind="stable")[:count]]
-    points, labelled = placed
+    points, labelled, fitted = placed
     worth *= np.square(1 - kernel(points, labelled).max(1, initial=0))
     near = kernel(points, points)
-    return [places[i] for i in covering(near**REACH, worth * _density(near) ** REACH, count)]
+    # Strays of no class are the most doubtful rows and the furthest from any label, but they stand
+    # alone, both in this file and among the fitted rows.
+    worth *= np.maximum(_density(near), _density(kernel(points, fitted))) ** REACH
+    return [places[i] for i in covering(near**REACH, worth, count)]
 
 
 def _density(near: Vectors) -> Array:
-    """How much nearer a row's neighbours are than an unrelated row (Settles and Craven 2008).
-
-    Strays of no class are the most doubtful rows and the furthest from any label, but stand alone.
-    """
-    count = min(NEIGHBOURS, len(near) - 1)
+    """How much nearer a row's neighbours are than an unrelated row. The nearest may be itself."""
+    count = min(NEIGHBOURS, near.shape[1] - 1)
     others = -np.sort(np.partition(-near, count, axis=1)[:, : count + 1])[:, 1:]
     return np.asarray(np.maximum(others.mean(1) - np.median(near), 0.01), float)
 
@@ -70,8 +70,8 @@ def covering(reach: Vectors, worth: Array, count: int) -> list[int]:
 
 def _placed(
     classifier: Classifier, observer: Observer, rows: Sequence[Fields]
-) -> tuple[Vectors, Vectors] | None:
-    """These rows and the labelled ones, as points of the encoder or else of the hidden states."""
+) -> tuple[Vectors, Vectors, Vectors] | None:
+    """These rows, the labelled and all the fitted, as points of the encoder or else the states."""
     if not (classifier.readout and classifier.readout.heads):
         return None
     training, source = classifier.readout.training, ENCODER if classifier.encoder else STATES
@@ -83,4 +83,4 @@ def _placed(
         return None
     known = training.rows()
     labelled = known.points[source][known.labels[known.seen_by(source)] >= 0]
-    return training.sources[source].place(vectors), labelled
+    return training.sources[source].place(vectors), labelled, known.points[source]
