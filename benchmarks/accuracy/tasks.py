@@ -17,7 +17,7 @@ REAL = {
     "banking77": ("real/banking77", 2),
     "banking77-5": ("real/banking77", 5),
 }
-# The method was built on these tasks. No reported seed of any task had a say in it.
+# The method's constants were chosen on these tasks. docs/accuracy.md names the exceptions.
 DEVELOPMENT = ["sst2", "mpqa", "subj", "trec", "agnews", "rte", "atis", "clinc-domains"]
 DEVELOPMENT += ["banking77", "banking77-5"]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 LEAST_PROBES = 16  # on fewer, the candidates' entropies hardly differ
 # Each early round sees one probe in so many, and keeps one candidate in so many. The race is short
-# because the order of the examples is worth only about a point (docs/accuracy.md).
+# because the order of the examples adds little once a prompt is calibrated (docs/accuracy.md).
 ROUNDS = ((8, 3), (4, 6))
 
 
