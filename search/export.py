@@ -14,7 +14,7 @@ from promptsweep.search.models.settings import ModelSettings
 from promptsweep.search.prompts.prompt import Prompt
 from promptsweep.search.prompts.template import escaped, parse_template
 
-FORMAT_VERSION = 2  # a version 1 file is one of these that has none of the newer keys
+FORMAT_VERSION = 3  # an older file is one of these that has none of the newer keys
 MAX_BYTES = 256 << 20
 
 

@@ -1,6 +1,7 @@
 """Fits the classifier when a search ends, and again with more labels. It sees no evaluation row."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
@@ -16,6 +17,7 @@ from promptsweep.search.readout.fit import class_mix, fit_readout
 from promptsweep.search.readout.gathering import gather
 from promptsweep.search.readout.matrix import Matrix
 from promptsweep.search.readout.rows import ENCODER, MOST_LABELLED, STATES, Role, Training
+from promptsweep.search.readout.zero_shot import zero_shot_scores
 from promptsweep.search.selection.selector import calibration_name, class_prior, estimates_mix
 from promptsweep.search.values import Array
 
@@ -97,9 +99,14 @@ def _with_rows(
     else:  # the model has moved to a server, which shows no states
         sources.pop(STATES, None)
     scores = np.concatenate([training.scores.array, relative_scores(seen.log_p[answered])])
+    zero_shot = training.zero_shot
+    if zero_shot and answered.any():
+        added = zero_shot_scores(observer, prompt, list(compress(rows, answered)))
+        zero_shot = added and Matrix.of(np.concatenate([zero_shot.array, added.array]))
     more = {
         "sources": sources,
         "scores": Matrix.of(scores),
+        "zero_shot": zero_shot if sources else None,
         "scored": (*training.scored, *answered.tolist()),
         "roles": (*training.roles, *[Role.LABELLED] * len(new)),
         "keys": (*training.keys, *new),

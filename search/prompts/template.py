@@ -31,6 +31,11 @@ class Template:
         pieces = (literal + fields[slot] for literal, slot in zip(self.literals, self.slots))
         return "".join(pieces) + self.literals[-1]
 
+    def with_cue(self, cue: str) -> str:
+        """The text of a template in which ``cue`` leads from the last slot to the label."""
+        pieces = (f"{escaped(text)}{{{slot}}}" for text, slot in zip(self.literals, self.slots))
+        return f"{''.join(pieces)}{escaped(cue)} {{label}}"
+
 
 @lru_cache(maxsize=4096)
 def parse_template(text: str) -> Template:

@@ -6,7 +6,7 @@ import numpy as np
 
 from promptsweep.search.calibration.balancing import balancing_bias
 from promptsweep.search.readout.ridge import Vote
-from promptsweep.search.readout.rows import ENCODER, PROMPT, Rows
+from promptsweep.search.readout.rows import ENCODER, Rows
 from promptsweep.search.selection.objectives import normalise, spread
 from promptsweep.search.values import Array
 
@@ -41,7 +41,7 @@ def add_votes(rows: Rows, votes: dict[str, Vote], weights: dict[str, float], mix
     scaled = {name: scale * weight for name, weight in weights.items()}
     offsets = {name: weight * votes[name].offset for name, weight in scaled.items()}
     # A head is fitted on labels and needs no shift. Label words have a bias, so they stay centred.
-    unshifted = -sum(offset for name, offset in offsets.items() if name != PROMPT)
+    unshifted = -sum(offset for name, offset in offsets.items() if name in rows.points)
     share = min(1.0, FEW_CLASSES * float(mix @ mix))
     bias = share * balancing_bias(logits[say > 0], mix, say[say > 0]) + (1 - share) * unshifted
     return Sum(logits + bias, scaled, bias + sum(offsets.values()), say)

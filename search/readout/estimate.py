@@ -21,7 +21,7 @@ MOST_INPUTS = 512
 # The prior is on the arcsine of the root of kappa, the share of the way from chance to perfect.
 # Its mean is a regression on the development tasks (docs/readout.md), and its SD a little above
 # the error on a task that the regression has not seen.
-INTERCEPT, SEPARATION, STABILITY, CORRELATION, PRIOR_SD = -0.67, 0.7, 0.5, 1.3, 0.21
+INTERCEPT, SEPARATION, STABILITY, CORRELATION, PRIOR_SD = -1.35, 0.75, 0.75, 2.1, 0.19
 CLEAR_CORRELATION = 0.45  # past this, the sources' agreement is as much in errors as in the truth
 # With nothing fitted on labels, nothing can be unstable. The prior is then a vaguer one, as it is
 # where the model wrote the inputs.

@@ -81,7 +81,7 @@ def _sums(rows: Rows, trained: Trained) -> list[Sum]:
     """With every source; then as at an endpoint, which has no states; then the encoder alone."""
     lesser = []
     if STATES in trained.trust:
-        lesser.append({name: weight for name, weight in trained.trust.items() if name != STATES})
+        lesser.append({n: weight for n, weight in trained.trust.items() if n in (PROMPT, ENCODER)})
     if ENCODER in trained.trust:
         lesser.append({ENCODER: 1.0})
     return [trained.total, *(add_votes(rows, trained.votes, own, trained.mix) for own in lesser)]

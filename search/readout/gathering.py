@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from promptsweep.search.readout.rows import (
     Role,
     Training,
 )
+from promptsweep.search.readout.zero_shot import CUES, zero_shot_scores
 from promptsweep.search.selection.objectives import centred, spread
 from promptsweep.search.selection.selector import class_prior, estimates_mix
 from promptsweep.search.space.axes import own_label_words
@@ -59,17 +61,18 @@ def gather(observer: Observer, plan: Plan, setup: Setup, finishers: Sequence[Pro
     roles += [Role.LABELLED] * len(examples) + [Role.NAME] * len(names)
     scored, is_input = np.zeros(len(roles), bool), np.array(roles) <= Role.GENERATED
     scored[np.r_[:asked, len(inputs) : len(inputs) + len(anchors)]] = answered
-    sources = {}
+    rows, sources = [*inputs, *(row.fields for row in [*examples, *names])], {}
     if encoder:
-        vectors = observer.embed(encoder, [*inputs, *(row.fields for row in [*examples, *names])])
-        sources[ENCODER] = Source.of(vectors, is_input)
+        sources[ENCODER] = Source.of(observer.embed(encoder, rows), is_input)
     if seen.states is not None:
         sources[STATES] = Source.of(seen.states[answered], is_input[scored], each_axis=True)
+    teaching = list(compress(rows, scored)) if sources else []
     columns = {name: column for column, name in enumerate(plan.classes)}
     return Training(
         encoder=encoder,
         sources=sources,
         scores=Matrix.of(relative_scores(seen.log_p[answered])),
+        zero_shot=zero_shot_scores(observer, prompt, teaching),
         scored=tuple(scored.tolist()),
         roles=tuple(roles),
         labels=(*[UNKNOWN] * len(inputs), *(columns[row.label] for row in [*examples, *names])),
@@ -82,9 +85,12 @@ def fitting_work(plan: Plan) -> int:
     """At most how many rows `gather` has the language model score."""
     if not (plan.settings.fits_readout or estimates_mix(plan)):
         return 0
-    inputs = min(2 * plan.probe_count, max(len(plan.unlabelled), plan.probe_count))
-    again = 0 if plan.settings.endpoint else min(inputs, MOST_SCORED_INPUTS)  # for the states
-    return again + min(len(plan.labelled), MOST_SCORED_EXAMPLES) + FOLDS * LANDMARKS
+    local, probes = not plan.settings.endpoint, plan.probe_count
+    inputs = min((1 + local) * probes, max(len(plan.unlabelled), probes), MOST_SCORED_INPUTS)
+    examples = min(len(plan.labelled), MOST_SCORED_EXAMPLES)
+    cues = CUES if (local or plan.settings.encoder) and not plan.shortlist else 0
+    # A local model scores the inputs again, for their states.
+    return local * inputs + examples + FOLDS * LANDMARKS + cues * (inputs + examples)
 
 
 def _distinct(rows: Sequence[Fields]) -> list[Fields]:

@@ -31,10 +31,6 @@ class Vote:
             scale * (outputs - mean), scale * self.weights, scale * (self.offset - mean)
         )
 
-    def towards(self, other: "Vote", share: float) -> Self:
-        pairs = zip(vars(self).values(), vars(other).values())
-        return type(self)(*((1 - share) * mine + share * theirs for mine, theirs in pairs))
-
 
 class Ridge:
     def __init__(self, points: Vectors, inputs: Flags) -> None:

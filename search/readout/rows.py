@@ -12,6 +12,7 @@ from promptsweep.search.readout.matrix import Matrix
 from promptsweep.search.values import Array, Flags, Indices, Value, Vectors
 
 PROMPT, STATES, ENCODER = "prompt", "states", "encoder"  # the sources of evidence about a row
+ZERO_SHOT = "zero-shot"  # one more, which only the training rows have
 UNKNOWN = -1
 MOST_LABELLED = 4000  # the fit's time grows as the cube of its rows
 MOST_SCORED_EXAMPLES = 256  # the others reach the read-out through the encoder alone
@@ -31,6 +32,7 @@ class Rows:
     scored: Flags  # [rows]: whether the language model was asked, and answered
     scores: Array  # [scored rows, classes], from `relative_scores`
     points: dict[str, Vectors]  # the encoder has one for every row; the states, for the scored
+    zero_shot: Array | None = None  # like ``scores``
 
     @property
     def classes(self) -> int:
@@ -61,6 +63,7 @@ class Training(Value):
     encoder: str | None
     sources: dict[str, Source]
     scores: Matrix
+    zero_shot: Matrix | None = None
     scored: tuple[bool, ...]
     roles: tuple[Role, ...]
     labels: tuple[int, ...]
@@ -73,6 +76,7 @@ class Training(Value):
         sizes = {STATES: scored} | ({ENCODER: count} if self.encoder else {})
         if not (
             (len(self.labels), len(self.scored), sum(self.scored)) == (count, count, scored)
+            and (self.zero_shot or self.scores).shape == (scored, classes)
             and len(self.keys) == self.roles.count(Role.LABELLED)
             and len(self.class_prior or range(classes)) == classes
             and all(UNKNOWN <= label < classes for label in self.labels)
@@ -89,4 +93,5 @@ class Training(Value):
     def rows(self) -> Rows:
         points = {name: own.points.array for name, own in self.sources.items()}
         roles, labels, scored = map(np.array, (self.roles, self.labels, self.scored))
-        return Rows(roles, labels, scored, self.scores.array.astype(float), points)
+        zero_shot = self.zero_shot.array.astype(float) if self.zero_shot else None
+        return Rows(roles, labels, scored, self.scores.array.astype(float), points, zero_shot)

@@ -10,17 +10,18 @@ import numpy as np
 from promptsweep.search.calibration.class_mix import ENOUGH_ROWS, View, estimate_mix
 from promptsweep.search.readout.blending import Sum, add_votes
 from promptsweep.search.readout.ridge import Ridge, Vote
-from promptsweep.search.readout.rows import ENCODER, PROMPT, STATES, Role, Rows
+from promptsweep.search.readout.rows import ENCODER, PROMPT, STATES, ZERO_SHOT, Role, Rows
 from promptsweep.search.readout.trust import trust
 from promptsweep.search.selection.objectives import centred, normalise
 from promptsweep.search.values import Array, Vectors
 
-ROUNDS = 5  # most of the gain comes in the first two. With no head to teach, one recounts the mix
+ROUNDS = 6  # most of the gain comes in the first two. With no head to teach, one recounts the mix
 SECOND_LOOK = 1  # the round in which the mix is estimated again, with the sum as further evidence
-LABELS_SHARE = 0.15  # of a head stays fitted on the labels alone, so that it cannot drift away
-PROMPT_SHARE = 0.4  # of the prompt's weight stays with it once the hidden states have learnt it
+# Once the hidden states have learnt a prompt, its weight is multiplied by this power of its
+# correlation with the truth. A poor prompt holds them back, and a good one keeps them on course.
+PROMPT_POWER = 3
 MOST_COUNTED = 512  # inputs; past this the labels' error is all that is left
-ESTIMATE_SHARE = 0.25  # of the mix stays at its estimate, for the same reason as LABELS_SHARE
+ESTIMATE_SHARE = 0.25  # of the mix stays at its estimate, so that it cannot drift away
 COUNT_POWER = 4  # a head's count is half believed when it is 84% of the way from chance to perfect
 
 
@@ -29,7 +30,7 @@ class Trained:
     votes: dict[str, Vote]
     trust: dict[str, float]  # the weights before any teaching
     correlation: float  # of the best source with the truth, before any teaching
-    total: Sum
+    total: Sum  # of the sources that a new row has
     mix: Array
 
 
@@ -43,13 +44,10 @@ class Trainer:
         }
 
     def train(self, rows: Rows, known_mix: Array | None = None) -> Trained:
-        prompt = Vote(rows.scores, np.ones(1), np.zeros(rows.classes))
-        first = {PROMPT: prompt.standard(rows.inputs[rows.scored])}
-        for name, head in self.heads.items():
-            first[name] = head.from_labels(rows.labels[rows.seen_by(name)], rows.classes)
-        trusted, correlation = trust(rows, first, self.heads.get(ENCODER))
-        votes, weights = dict(first), dict(trusted)
-        counted, belief = _encoders_count(rows, first.get(ENCODER))
+        votes = self._first_votes(rows)
+        trusted, correlations = trust(rows, votes, self.heads.get(ENCODER))
+        weights = dict(trusted)
+        counted, belief = _encoders_count(rows, votes.get(ENCODER))
 
         def estimated(logits: Array | None = None) -> Array:
             return belief * counted + (1 - belief) * _estimated_mix(rows, weights, logits)
@@ -57,20 +55,33 @@ class Trainer:
         mix = estimate = estimated() if known_mix is None else known_mix
         total = add_votes(rows, votes, trusted, mix)
         if STATES in weights:
-            weights[STATES] = (trusted[STATES] + trusted[PROMPT]) / 2
-            weights[PROMPT] *= PROMPT_SHARE
+            weights[STATES] = sum(weight for name, weight in trusted.items() if name != ENCODER) / 2
+            weights[PROMPT] *= correlations[PROMPT] ** PROMPT_POWER
         for number in range(ROUNDS if self.heads else 1):
             guesses = np.exp(normalise(total.logits))
             targets = np.where(rows.labels[:, None] < 0, guesses, np.eye(rows.classes)[rows.labels])
             for name, head in self.heads.items():
-                taught = head.from_targets(targets[rows.seen_by(name)])
-                votes[name] = taught.towards(first[name], LABELS_SHARE).standard(head.inputs)
+                votes[name] = head.from_targets(targets[rows.seen_by(name)])
             if known_mix is None:
                 if number == SECOND_LOOK:
                     mix = estimate = estimated(total.logits)
                 mix = _recount(add_votes(rows, votes, weights, mix), estimate)
             total = add_votes(rows, votes, weights, mix)
-        return Trained(votes, trusted, correlation, total, mix)
+        if weights.pop(ZERO_SHOT, None):
+            total = add_votes(rows, votes, weights, mix)
+        return Trained(votes, trusted, max(correlations.values()), total, mix)
+
+    def _first_votes(self, rows: Rows) -> dict[str, Vote]:
+        votes = {
+            name: Vote(scores, np.ones(1), np.zeros(rows.classes)).standard(
+                rows.inputs[rows.scored]
+            )
+            for name, scores in {PROMPT: rows.scores, ZERO_SHOT: rows.zero_shot}.items()
+            if scores is not None
+        }
+        for name, head in self.heads.items():
+            votes[name] = head.from_labels(rows.labels[rows.seen_by(name)], rows.classes)
+        return votes
 
 
 def _recount(total: Sum, estimate: Array) -> Array:

@@ -1,19 +1,22 @@
-"""How far to trust the prompt, the hidden states and the encoder, without evaluation labels.
+"""How far to trust each source, without evaluation labels.
 
 A source's correlation with the truth is measured on left-out examples. A dozen of those say
 little, so it starts from the source's best agreement with another on the unlabelled rows: two
 sources that share no evidence agree only where both follow the classes.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from promptsweep.search.readout.blending import SHARPNESS, separation
 from promptsweep.search.readout.ridge import Ridge, Vote
-from promptsweep.search.readout.rows import ENCODER, UNKNOWN, Role, Rows
+from promptsweep.search.readout.rows import ENCODER, PROMPT, UNKNOWN, ZERO_SHOT, Role, Rows
 from promptsweep.search.selection.objectives import centred, cosine, normalise, spread
 from promptsweep.search.values import Array
 
 AGREEMENT_ROWS = 48  # the agreement counts for as much as this many labelled rows
+STANDARD_ERRORS = 1.3  # the true correlation is above such a floor nine times in ten
 # A source keeps a little say however badly it did, and is never taken to be flawless.
 CORRELATIONS = (0.03, 0.9)
 USUAL_SPREAD = 1.5  # of the log-odds of votes that are fitted on a few labels
@@ -22,10 +25,12 @@ USUAL_SPREAD = 1.5  # of the log-odds of votes that are fitted on a few labels
 LEEWAY = 0.05
 
 
-def trust(
-    rows: Rows, votes: dict[str, Vote], encoder: Ridge | None
-) -> tuple[dict[str, float], float]:
-    """Each vote's weight, and the best one's correlation with the truth."""
+class Trust(NamedTuple):
+    weights: dict[str, float]
+    correlations: dict[str, float]  # of each vote with the truth
+
+
+def trust(rows: Rows, votes: dict[str, Vote], encoder: Ridge | None) -> Trust:
     outputs = {name: vote.outputs[rows.scored[rows.seen_by(name)]] for name, vote in votes.items()}
     # A class's only example cannot be left out of a head, so it would favour the prompt.
     sizes = np.bincount(rows.labels[rows.labelled], minlength=rows.classes)
@@ -34,24 +39,24 @@ def trust(
     truth = np.eye(rows.classes)[rows.labels[rows.scored][labelled]]
     correlations = np.ones(len(outputs))
     for place, (name, own) in enumerate(outputs.items()):
-        others = [theirs[inputs] for other, theirs in outputs.items() if other != name]
+        # With or without examples, a model has the same wrong ideas about the label words.
+        alike = {PROMPT, ZERO_SHOT} if name in (PROMPT, ZERO_SHOT) else {name}
+        others = [theirs[inputs] for other, theirs in outputs.items() if other not in alike]
         agreement = max((_correlation(own[inputs], theirs) for theirs in others), default=0.4)
         if name == ENCODER and encoder:
             agreement = max(agreement, _names_agree(rows, encoder))
         if not sizes.any():  # only the shape of its scores can then tell a source from the others
             agreement = max(agreement, separation(SHARPNESS * own[inputs]))
-        measured = len(truth) * _correlation(own[labelled], truth)
-        correlations[place] = (measured + AGREEMENT_ROWS * agreement) / (
-            len(truth) + AGREEMENT_ROWS
-        )
+        measured, count = _correlation(own[labelled], truth), len(truth)
+        pooled = (count * measured + AGREEMENT_ROWS * agreement) / (count + AGREEMENT_ROWS)
+        # A good source agrees with no other if they are all poor, so the labels set a floor.
+        correlations[place] = max(pooled, measured - STANDARD_ERRORS / np.sqrt(max(count, 1)))
     r = correlations.clip(*CORRELATIONS)
-    # A Gaussian score's weight in the log-odds, squared: the sources share many errors, so the
-    # weaker ones add less than they would if they were independent.
-    guess = np.square(r / (1 - r * r))
+    guess = r / (1 - r * r)  # a Gaussian score's weight in the log-odds
     scores = np.stack(list(outputs.values()), axis=-1)  # [rows, classes, sources]
     guess *= USUAL_SPREAD / max(spread(scores[inputs] @ guess), 1e-3)
     weights = _stacked(scores[labelled], truth, guess)
-    return dict(zip(outputs, weights.tolist())), float(correlations.max())
+    return Trust(*(dict(zip(outputs, own.tolist())) for own in (weights, r)))
 
 
 def _stacked(scores: Array, truth: Array, guess: Array) -> Array:

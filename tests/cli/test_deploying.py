@@ -122,7 +122,7 @@ def test_verify_notices_a_changed_model(exported, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(format_version=3), "Upgrade"),
+        (lambda d: d.update(format_version=4), "Upgrade"),
         (lambda d: d["rendered"][0].update(opening="x"), "no longer matches"),
         (lambda d: d["prompts"][0]["label_words"].popitem(), "damaged"),
         (lambda d: d.clear(), "not an exported prompt"),

@@ -13,6 +13,7 @@ from promptsweep.search.observer import Observer
 from promptsweep.search.prompts.prompt import Example
 from promptsweep.search.prompts.scoring import fixed_prompts
 from promptsweep.search.readout.scope import unfamiliar_note
+from promptsweep.search.readout.zero_shot import CUES
 from promptsweep.search.suggestions import covering, suggest_rows
 from tests.conftest import standin_spec
 from tests.standin import StandIn
@@ -98,6 +99,38 @@ def test_the_encoder_answers_where_the_model_abstains(export):
     assert accuracy(export, Silent) == accuracy(export, share=0)
 
 
+class Recording(StandIn):
+    """It keeps the queries that come without examples, and answers only every other one."""
+
+    def __init__(self, formats=("plain",)):
+        super().__init__()
+        self.formats, self.bare = formats, []
+
+    def _score(self, request):
+        log_p = super()._score(request)
+        if not request.opening:
+            self.bare += request.queries
+            log_p[::2] = -np.inf
+        return log_p
+
+
+def test_the_model_is_asked_without_examples_only_while_fitting(tmp_path):
+    export = sweep(tmp_path, model := Recording()).export()
+    assert {"Review: a dog\nSentiment:", "Review: a dog This is"} < set(model.bare)
+    assert len(model.bare) == CUES * sum(export.readout.training.scored)
+    model.bare.clear()
+    assert accuracy(export, lambda: model) > 0.95
+    assert not model.bare
+
+
+def test_a_model_that_only_chats_is_not_asked_without_examples(export, tmp_path):
+    model = Recording(("chat",))
+    assert sweep(tmp_path, model, format="chat").export().readout.training.zero_shot is None
+    again = refit(export, Observer(lambda: model), [Example(fields=inputs(NEW)[0], label="animal")])
+    assert again.readout.training.zero_shot is None
+    assert not model.bare
+
+
 def test_the_export_holds_no_unlabelled_text(export, tmp_path):
     export.save(tmp_path / "prompt.json")
     assert "the old " not in (tmp_path / "prompt.json").read_text()
@@ -109,9 +142,9 @@ def test_refit_scores_only_the_new_rows_and_learns_from_them(export):
     observer = Observer(lambda: model)
     new = [Example(fields={"text": f"a {pet}"}, label="vehicle") for pet in pets]
     again = refit(export, observer, [*export.prompts[0].examples, *new, *new])
-    assert model.usage["rows"] == len(new)
+    assert model.usage["rows"] == (1 + CUES) * len(new)
     assert refit(again, observer, new) == again
-    assert model.usage["rows"] == len(new)
+    assert model.usage["rows"] == (1 + CUES) * len(new)
     asked = [{"text": "my gerbil"}]
     before, after = (c.classify(observer, asked).probabilities[0] for c in (export, again))
     assert (before.argmax(), after.argmax()) == (0, 2)

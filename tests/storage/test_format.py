@@ -1,4 +1,4 @@
-"""Databases that were written by the release of format version 1 keep opening.
+"""Databases that were written by earlier releases keep opening.
 
 The dumps beside this file are what users have. They are never made again.
 """
@@ -24,7 +24,7 @@ HERE = Path(__file__).parent
 
 
 def restore(name, url, tmp_path):
-    """The dump in the database at ``url``, and what version 1 said of it."""
+    """The dump in the database at ``url``, and what its release said of it."""
     path = tmp_path / "dump.db" if url.startswith("postgres") else parse_url(url).database
     with contextlib.closing(sqlite3.connect(path)) as db:
         db.executescript((HERE / f"{name}.sql").read_text())
@@ -128,3 +128,13 @@ def test_a_migration_that_fails_changes_nothing(url, tmp_path, monkeypatch):
         with pytest.raises(TypeError):
             Database(url)
     assert facts(ps.load(url)) == before
+
+
+def test_a_read_out_of_release_0_2_answers_as_it_did_and_refits(storage, tmp_path):
+    before = restore("version_2", storage, tmp_path)
+    new = [{"text": "a pony", "label": "animal"}]
+    for export in ps.load(storage).export(), ps.Export.load(HERE / "version_2_export.json"):
+        found = ps.predict(export, before["texts"], model=StandIn())
+        np.testing.assert_allclose(found.filter(like="p_"), before["p"], atol=1e-3)
+        again = ps.refit(export, new, model=StandIn())
+        assert len(again.readout.training.keys) == len(export.readout.training.keys) + 1

@@ -16,3 +16,8 @@ def test_a_slot_may_name_a_column_with_braces_and_line_breaks(slot):
 def test_a_stray_brace_is_still_refused(text):
     with pytest.raises(InputError, match="has a lone"):
         parse_template(text)
+
+
+def test_another_cue_keeps_all_that_comes_before_it():
+    cued = parse_template("{{A}}: {a}\nB: {b}\nOut:{label}.").with_cue(" {So}")
+    assert cued == "{{A}}: {a}\nB: {b} {{So}} {label}"

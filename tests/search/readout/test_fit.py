@@ -30,6 +30,8 @@ def task(prompt, encoder, states=None, mix=(0.25,) * 4, seed=0, inputs=200, shot
     scores = relative_scores(cloud(prompt, classes) + 2 * random.normal(size=classes))
     given = {"encoder": encoder, "states": states}
     vectors = {name: cloud(apart, 24) for name, apart in given.items() if apart is not None}
+    if (apart := keys.pop("zero_shot", None)) is not None:
+        keys["zero_shot"] = Matrix.of(cloud(apart, classes)[:-600])
     training = Training(
         encoder=None if encoder is None else "made up",
         sources={name: Source.of(own[:-600], is_input) for name, own in vectors.items()},
@@ -68,6 +70,14 @@ def test_two_weak_sources_beat_either():
 )
 def test_a_source_that_knows_nothing_does_little_harm(sources, without):
     assert mean_accuracy(*sources) > mean_accuracy(*without) - 0.03 > 0.8
+
+
+def test_zero_shot_scores_teach_heads_that_the_examples_cannot():
+    without, useless, useful = (
+        mean_accuracy(0.3, 1.5, 1.5, shots=2, zero_shot=apart) for apart in (None, 0, 2)
+    )
+    assert useful > without + 0.1
+    assert useless > without - 0.05
 
 
 def test_a_wrong_estimate_of_the_mix_does_not_split_an_accurate_encoders_class(monkeypatch):
@@ -134,6 +144,7 @@ def test_it_survives_json_and_damage_is_refused():
         {"heads": {"encoder": head}},
         {"heads": document["heads"] | {"encoder": head | {"data": head["data"][:-16]}}},
         {"blends": document["blends"][:1]},
+        {"training": document["training"] | {"zero_shot": head | {"shape": head["shape"][::-1]}}},
         {"training": document["training"] | {"labels": [9] * len(readout.training.labels)}},
     ):
         with pytest.raises(ValidationError):
@@ -143,7 +154,8 @@ def test_it_survives_json_and_damage_is_refused():
 @settings(max_examples=25)
 @given(st.integers(2, 6), st.integers(1, 12), st.integers(0, 2), st.sampled_from([None, 0, 50]))
 def test_any_rows_give_probabilities(classes, inputs, shots, apart):
-    made = task(apart or 0, apart, apart, (1 / classes,) * classes, inputs=inputs, shots=shots)
+    keys = {"inputs": inputs, "shots": shots, "zero_shot": apart}
+    made = task(apart or 0, apart, apart, (1 / classes,) * classes, **keys)
     readout, estimate, mix = fit_readout(made.training)
     assert probabilities(readout, made).sum(1) == pytest.approx(1)
     assert 0 < estimate.low <= estimate.value <= estimate.high <= 1
