@@ -62,6 +62,7 @@ def ablation(run: Run, data: Path) -> Figures:
     even = dict.fromkeys(run.plan.classes, 1.0)
     figures = {
         "no hidden states": run.accuracy(_without_states(run.classifier)),
+        "no zero-shot": run.accuracy(_refitted(run.classifier, zero_shot=None)),
         "no encoder": run.accuracy(bare := run.fitted(encoder=None)),
         "neither": run.accuracy(_without_states(bare)),
         "no class mix": run.accuracy(run.fitted(class_prior=even)),
@@ -127,9 +128,13 @@ def labels(run: Run, data: Path) -> Figures:
 
 def _without_states(classifier: Classifier) -> Classifier:
     assert classifier.readout
-    training = classifier.readout.training
-    sources = {name: own for name, own in training.sources.items() if name != STATES}
-    fitted = fit_readout(training.model_copy(update={"sources": sources}))
+    sources = {n: own for n, own in classifier.readout.training.sources.items() if n != STATES}
+    return _refitted(classifier, sources=sources, **({} if sources else {"zero_shot": None}))
+
+
+def _refitted(classifier: Classifier, **changes: object) -> Classifier:
+    assert classifier.readout
+    fitted = fit_readout(classifier.readout.training.model_copy(update=changes))
     return classifier.model_copy(update={"readout": fitted.readout})
 
 

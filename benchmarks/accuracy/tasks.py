@@ -19,7 +19,7 @@ REAL = {
 }
 # The method's constants were chosen on these tasks. docs/accuracy.md names the exceptions.
 DEVELOPMENT = ["sst2", "mpqa", "subj", "trec", "agnews", "rte", "atis", "clinc-domains"]
-DEVELOPMENT += ["banking77", "banking77-5"]
+DEVELOPMENT += ["mr", "cr", "tickets", "banking77", "banking77-5"]
 
 
 def task_spec(data: Path, task: str, **keys: Any) -> ps.Spec:

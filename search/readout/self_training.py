@@ -69,7 +69,8 @@ class Trainer:
             total = add_votes(rows, votes, weights, mix)
         if weights.pop(ZERO_SHOT, None):
             total = add_votes(rows, votes, weights, mix)
-        return Trained(votes, trusted, max(correlations.values()), total, mix)
+        best = max(correlations[name] for name in weights)
+        return Trained(votes, trusted, best, total, mix)
 
     def _first_votes(self, rows: Rows) -> dict[str, Vote]:
         votes = {

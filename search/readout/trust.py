@@ -43,6 +43,11 @@ def trust(rows: Rows, votes: dict[str, Vote], encoder: Ridge | None) -> Trust:
         alike = {PROMPT, ZERO_SHOT} if name in (PROMPT, ZERO_SHOT) else {name}
         others = [theirs[inputs] for other, theirs in outputs.items() if other not in alike]
         agreement = max((_correlation(own[inputs], theirs) for theirs in others), default=0.4)
+        if name == ZERO_SHOT:
+            # Heads that follow a chance pattern in the labels agree with each other and not with
+            # it. So the prompt may vouch for it, the more so the fewer ways there are to be wrong.
+            vouched = _correlation(own[inputs], outputs[PROMPT][inputs]) / (rows.classes - 1)
+            agreement = max(agreement, vouched)
         if name == ENCODER and encoder:
             agreement = max(agreement, _names_agree(rows, encoder))
         if not sizes.any():  # only the shape of its scores can then tell a source from the others

@@ -10,6 +10,7 @@ import promptsweep as ps
 from promptsweep.launch import exports
 from promptsweep.search.data.writers import write_table
 from promptsweep.search.errors import InputError, ModelError
+from promptsweep.search.readout.zero_shot import CUES
 from tests.cli.test_deploying import cli
 from tests.conftest import write_spec
 from tests.search.test_classifier import ENCODER, NEW, sweep
@@ -61,7 +62,7 @@ def test_a_suggested_sheet_is_filled_in_and_only_its_rows_are_scored(monkeypatch
         cli("refit", "prompt.json", "todo.xlsx", "-o", "prompt.json")
 
     assert "4 more label(s)" in cli("refit", "prompt.json", "todo.xlsx", "-o", "better.json")
-    assert len(queries) == 4
+    assert len(queries) == 4 * (1 + CUES)
     assert Path("prompt.json").read_bytes() == before
     cli("suggest", "better.json", "in.xlsx", "-n", "100", "-o", "todo.xlsx")
     assert set(TRUTH) - set(pd.read_excel("todo.xlsx").text) == {row[1] for row in rows[:4]}
