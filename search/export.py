@@ -12,7 +12,7 @@ from promptsweep.search.data.atomic import atomic
 from promptsweep.search.errors import InputError
 from promptsweep.search.models.settings import ModelSettings
 from promptsweep.search.prompts.prompt import Prompt
-from promptsweep.search.prompts.template import escaped, parse_template
+from promptsweep.search.prompts.template import parse_template
 
 FORMAT_VERSION = 3  # an older file is one of these that has none of the newer keys
 MAX_BYTES = 256 << 20
@@ -116,8 +116,7 @@ def _rendered(prompt: Prompt) -> dict[str, Any] | None:
     if prompt.varies:
         return None
     request, template = prompt.request([]), parse_template(prompt.template)
-    slots = [*(f"{{{name}}}" for name in template.slots), ""]
-    query = "".join(escaped(literal) + slot for literal, slot in zip(template.literals, slots))
+    query = template.open_query(template.literals[-1])
     labels = {"labels": list(request.labels)}
     if isinstance(request.opening, str):
         return {"opening": request.opening, "query": query, "ending": request.ending} | labels

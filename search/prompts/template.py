@@ -31,10 +31,14 @@ class Template:
         pieces = (literal + fields[slot] for literal, slot in zip(self.literals, self.slots))
         return "".join(pieces) + self.literals[-1]
 
+    def open_query(self, cue: str) -> str:
+        """A template's text up to the label, with ``cue`` after the last slot."""
+        pieces = (f"{escaped(text)}{{{slot}}}" for text, slot in zip(self.literals, self.slots))
+        return "".join(pieces) + escaped(cue)
+
     def with_cue(self, cue: str) -> str:
         """The text of a template in which ``cue`` leads from the last slot to the label."""
-        pieces = (f"{escaped(text)}{{{slot}}}" for text, slot in zip(self.literals, self.slots))
-        return f"{''.join(pieces)}{escaped(cue)} {{label}}"
+        return self.open_query(cue) + " {label}"
 
 
 @lru_cache(maxsize=4096)
