@@ -28,14 +28,15 @@ def main() -> None:
     parser.add_argument("--generated", action="store_true", help="use no unlabelled rows")
     parser.add_argument("--orderings", type=int, default=24)
     parser.add_argument("--format", default="auto")
+    parser.add_argument("--dtype", default="float32")
     args = parser.parse_args()
     (args.folder / "draws").mkdir(parents=True, exist_ok=True)
-    model = LocalModel.load(ModelSettings(name=args.model, dtype="float32"))
+    model = LocalModel.load(ModelSettings(name=args.model, dtype=args.dtype))
     setting = " + ".join(Path(name).name for name in (args.model, args.encoder))
     setting += ", generated probes" * args.generated
     for seed, task in itertools.product(args.seeds, args.tasks):
         keys = {"model": args.model, "encoder": args.encoder, "seed": seed}
-        keys |= {"orderings": args.orderings, "format": args.format}
+        keys |= {"orderings": args.orderings, "format": args.format, "dtype": args.dtype}
         spec = task_spec(args.data, task, name=f"{setting}/{task}/{seed}/{args.orderings}", **keys)
         spec = spec.model_copy(update={"unlabelled": None} if args.generated else {})
         run = Run(spec, str(args.folder / "studies.db"), model)

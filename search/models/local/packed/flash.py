@@ -70,17 +70,16 @@ class _Call:
         )
         # Only an upper bound. At 1 the kernel regroups the heads, and with them its totals.
         self._most_rows, self._most_keys = max(2, *sizes), int(lengths.max())
-        self._window = (-1, 0) if causal else (-1, -1)
+        self._causal = causal
 
     def __call__(
         self, query: Tensor, keys: Tensor, values: Tensor, scale: float
     ) -> tuple[Tensor, Tensor]:
         """The output, and the log of each softmax's total as [tokens, heads, 1]."""
-        from torch.nn.attention.varlen import AuxRequest, varlen_attn  # older torch lacks it
-
         if not self._in_place:
             keys, values = keys.index_select(0, self._slots), values.index_select(0, self._slots)
-        output, total = varlen_attn(
+        # The kernel of `varlen_attn`, which in torch 2.11 takes neither grouped heads nor lengths.
+        output, total, *_ = torch.ops.aten._flash_attention_forward(
             query,
             keys,
             values,
@@ -88,10 +87,10 @@ class _Call:
             self._starts,
             self._most_rows,
             self._most_keys,
-            return_aux=AuxRequest(lse=True),
+            0.0,  # dropout
+            self._causal,
+            return_debug_mask=False,
             scale=scale,
-            window_size=self._window,
-            enable_gqa=True,
             seqused_k=self._lengths,
         )
         return output, total.T[..., None]

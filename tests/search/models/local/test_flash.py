@@ -98,7 +98,7 @@ def test_a_pass_of_many_candidates_launches_no_more_than_a_pass_of_two(monkeypat
             model.score(candidates(count))
         found.append(counts)
     few, many = found
-    assert many.calls["_varlen_attn"] == 2 * 2  # one pass of two layers
+    assert many.calls["_flash_attention_forward"] == 2 * 2  # one pass of two layers
     assert many.calls["scaled_dot_product_attention"] == many.calls["bmm"] == 0
     assert (many.calls["upload"], many.waits) == (3, 1)
     for counts in found:  # a CPU takes the softmax totals a few rows at a time
