@@ -15,6 +15,7 @@ from promptsweep.search.predictions import ensemble, probabilities
 from promptsweep.search.prompts.prompt import Example, Fields, Prompt
 from promptsweep.search.readout.estimate import Estimate as Estimate
 from promptsweep.search.readout.features import has_answer, relative_scores
+from promptsweep.search.readout.pairs import encoded
 from promptsweep.search.readout.readout import Readout
 from promptsweep.search.readout.rows import ENCODER, PROMPT, STATES
 from promptsweep.search.values import Array, Flags, Value, Vectors
@@ -127,7 +128,7 @@ class Classifier(Value):
         p, confidence, shortened, unfamiliar = Classified.unanswered(len(rows), len(self.classes))
         sent, embedded = np.arange(len(rows)), None
         if self.encoder and readout.cascade:
-            embedded = readout.hear(ENCODER, observer.embed(self.encoder, rows))
+            embedded = readout.hear(ENCODER, encoded(readout.training, observer, rows))
             p, unfamiliar = readout.probabilities({ENCODER: embedded.vote}), embedded.unfamiliar
             sent = np.flatnonzero(readout.cascade.doubtful(p, lm_share))
         if len(sent):

@@ -16,6 +16,7 @@ from promptsweep.search.readout.features import has_answer, relative_scores
 from promptsweep.search.readout.fit import class_mix, fit_readout
 from promptsweep.search.readout.gathering import gather
 from promptsweep.search.readout.matrix import Matrix
+from promptsweep.search.readout.pairs import encoded
 from promptsweep.search.readout.rows import ENCODER, MOST_LABELLED, STATES, Role, Training
 from promptsweep.search.readout.zero_shot import zero_shot_scores
 from promptsweep.search.selection.selector import calibration_name, class_prior, estimates_mix
@@ -93,7 +94,7 @@ def _with_rows(
     (seen,) = observer.observe([prompt], rows, states=STATES in sources)
     answered = has_answer(seen.log_p)
     if training.encoder:
-        sources[ENCODER] = sources[ENCODER].adding(observer.embed(training.encoder, rows))
+        sources[ENCODER] = sources[ENCODER].adding(encoded(training, observer, rows))
     if seen.states is not None:
         sources[STATES] = sources[STATES].adding(seen.states[answered])
     else:  # the model has moved to a server, which shows no states

@@ -9,6 +9,7 @@ from promptsweep.search.observations import row_keys
 from promptsweep.search.observer import Observer
 from promptsweep.search.prompts.prompt import Fields
 from promptsweep.search.readout.features import kernel
+from promptsweep.search.readout.pairs import encoded
 from promptsweep.search.readout.rows import ENCODER, STATES
 from promptsweep.search.values import Array, Vectors
 
@@ -76,7 +77,7 @@ def _placed(
         return None
     training, source = classifier.readout.training, ENCODER if classifier.encoder else STATES
     if classifier.encoder:
-        vectors = observer.embed(classifier.encoder, rows)
+        vectors = encoded(training, observer, rows)
     elif (states := observer.observe(classifier.prompts, rows, states=True)[0].states) is not None:
         vectors = states
     else:

@@ -14,6 +14,7 @@ from promptsweep.search.prompts.prompt import Example, Fields, Prompt
 from promptsweep.search.prompts.retrieval import class_texts
 from promptsweep.search.readout.features import Source, has_answer, relative_scores
 from promptsweep.search.readout.matrix import Matrix
+from promptsweep.search.readout.pairs import with_likeness
 from promptsweep.search.readout.rows import (
     ENCODER,
     MOST_LABELLED,
@@ -68,7 +69,7 @@ def gather(observer: Observer, plan: Plan, setup: Setup, finishers: Sequence[Pro
         sources[STATES] = Source.of(seen.states[answered], is_input[scored], each_axis=True)
     teaching = list(compress(rows, scored)) if sources else []
     columns = {name: column for column, name in enumerate(plan.classes)}
-    return Training(
+    training = Training(
         encoder=encoder,
         sources=sources,
         scores=Matrix.of(relative_scores(seen.log_p[answered])),
@@ -79,6 +80,7 @@ def gather(observer: Observer, plan: Plan, setup: Setup, finishers: Sequence[Pro
         keys=tuple(key.hex() for key in row_keys(example.fields for example in examples)),
         class_prior=tuple(class_prior(plan).tolist()) if plan.settings.class_prior else None,
     )
+    return with_likeness(training, observer, rows[: len(inputs) + len(examples)])
 
 
 def fitting_work(plan: Plan) -> int:

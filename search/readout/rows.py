@@ -61,6 +61,7 @@ class Training(Value):
     """`Rows` as an export holds them, with all else that it takes to fit the read-out again."""
 
     encoder: str | None
+    likeness: bool = False  # whether the encoder's vectors end with that of a pair's fields
     sources: dict[str, Source]
     scores: Matrix
     zero_shot: Matrix | None = None

@@ -49,7 +49,7 @@ def trust(rows: Rows, votes: dict[str, Vote], encoder: Ridge | None) -> Trust:
             vouched = _correlation(own[inputs], outputs[PROMPT][inputs]) / (rows.classes - 1)
             agreement = max(agreement, vouched)
         if name == ENCODER and encoder:
-            agreement = max(agreement, _names_agree(rows, encoder))
+            agreement = max(agreement, names_agree(rows, encoder))
         if not sizes.any():  # only the shape of its scores can then tell a source from the others
             agreement = max(agreement, separation(SHARPNESS * own[inputs]))
         measured, count = _correlation(own[labelled], truth), len(truth)
@@ -79,7 +79,7 @@ def _stacked(scores: Array, truth: Array, guess: Array) -> Array:
     return found
 
 
-def _names_agree(rows: Rows, encoder: Ridge) -> float:
+def names_agree(rows: Rows, encoder: Ridge) -> float:
     """Whether the rows that lie near a class's name also lie near its examples."""
     by_examples, by_names = (
         encoder.nearness(np.where(chosen, rows.labels, UNKNOWN), rows.classes)[rows.inputs]

@@ -19,6 +19,7 @@ from promptsweep.search.errors import InputError, ModelError
 from promptsweep.search.predictions import probabilities
 from tests.conftest import ROOT, write_spec
 from tests.standin import StandIn, labelled
+from tests.search.readout.test_pairs import PAIR_KEYS
 from tests.tiny import TEXTS
 
 BACKLOG = [["007", "=SUM(A1) {x} <script>"], ["8", ""], ["9", "I loved it <|end|>"], ["10", "dull"]]
@@ -161,6 +162,17 @@ def test_the_standalone_example_agrees_with_predict(tiny_model):
     theirs = json.loads(subprocess.run(script, capture_output=True, check=True).stdout)
     ours = ps.predict("prompt.json", [{"text": "a {fine} film"}])
     assert theirs["positive"] == pytest.approx(ours.p_positive[0], abs=1e-4)
+
+
+def test_the_standalone_example_takes_a_pair(tiny_model):
+    keys = {"model": tiny_model, "dtype": "float32", "orderings": 2, "format": "plain"}
+    export = ps.sweep(ps.Spec(**keys | PAIR_KEYS)).export()
+    assert export.readout.training.likeness
+    export.save("prompt.json")
+    script = [sys.executable, ROOT / "examples/standalone.py", "prompt.json", "a car", "my van"]
+    theirs = json.loads(subprocess.run(script, capture_output=True, check=True).stdout)
+    ours = ps.predict("prompt.json", [{"second": "my van", "first": "a car"}])
+    assert theirs["yes"] == pytest.approx(ours.p_yes[0], abs=1e-4)
 
 
 @pytest.mark.parametrize("format_", ["plain", "chat"])
