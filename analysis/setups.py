@@ -8,7 +8,7 @@ from promptsweep.search.values import digest
 from promptsweep.storage.database.connection import Database
 from promptsweep.storage.studies import Study, read_evaluation
 
-Facets = dict[str, str]
+type Facets = dict[str, str]
 
 # These are part of what a task is. They may differ between a setup's tasks, never within one.
 TASK_SETTINGS = (

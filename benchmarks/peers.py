@@ -27,12 +27,12 @@ class Timing(NamedTuple):
     def probabilities(self) -> Array:
         return probabilities(self.log_p)
 
-    def difference(self, other: "Timing") -> float:
+    def difference(self, other: Timing) -> float:
         """The largest between two probabilities."""
         return float(np.abs(self.probabilities - other.probabilities).max())
 
 
-Peer = Callable[[Sequence[Request]], Timing]
+type Peer = Callable[[Sequence[Request]], Timing]
 """It scores the requests, with nothing cached from an earlier call."""
 
 

@@ -29,7 +29,7 @@ from tests.postgres import Postgres
 from tests.standin import labelled
 from tests.storage.outcomes import task_rows
 
-Work = Callable[[], None]
+type Work = Callable[[], None]
 
 
 class Cost(NamedTuple):

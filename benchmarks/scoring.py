@@ -17,7 +17,7 @@ from promptsweep.search.models.local.layers import decoder_layers
 from promptsweep.search.models.local.model import LocalModel
 from promptsweep.search.models.local.tree import build_tree
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 @dataclass

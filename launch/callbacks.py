@@ -9,7 +9,7 @@ from promptsweep.storage.optuna.study import ended_trials, load_study
 if TYPE_CHECKING:
     import optuna
 
-Callback = Callable[["optuna.Study", "optuna.trial.FrozenTrial"], object]
+type Callback = Callable[["optuna.Study", "optuna.trial.FrozenTrial"], object]
 
 
 class StopRequested(BaseException):

@@ -89,7 +89,7 @@ def _preview(model: Model, plan: Plan, format_: Format, evaluation_rows: int) ->
         opening_tokens=opening,
         input_tokens=added,
         longest=max(lengths),
-        shortened=fitted_request(model, shown, rows)[1].sum(),
+        shortened=int(fitted_request(model, shown, rows)[1].sum()),
         label_mass=label_mass(scored.log_p),
         candidates=candidates,
         scores=scores,

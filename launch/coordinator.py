@@ -22,7 +22,7 @@ from promptsweep.storage.studies import Study, get_study, read_evaluation, task_
 
 logger = logging.getLogger(__name__)
 
-Enqueued = Sequence[tuple[int, int, dict[str, Any]]]
+type Enqueued = Sequence[tuple[int, int, dict[str, Any]]]
 
 
 def advance(db: Database, study: Study, *, patience: float = 0) -> bool:

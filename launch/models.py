@@ -11,7 +11,7 @@ from promptsweep.search.models.settings import ModelSettings
 from promptsweep.search.plan import Plan, Setup
 from promptsweep.search.plugins import resolve
 
-Loader = Callable[[ModelSettings], Model]
+type Loader = Callable[[ModelSettings], Model]
 
 
 def load_model(settings: ModelSettings, device: str | None = None) -> Model:

@@ -19,7 +19,7 @@ from promptsweep.storage.queue.presence import check_host
 from promptsweep.storage.queue.retrying import retry_all, retry_essential
 from promptsweep.storage.submitting import discard_if_unscored, insert_study, resume_study
 
-Planned = tuple[str, Plan, Evaluation | None]  # a name, its plan and its evaluation rows
+type Planned = tuple[str, Plan, Evaluation | None]  # a name, its plan and its evaluation rows
 
 
 def plan_studies(specs: Sequence[Spec], *, fit: bool = True) -> list[Planned]:

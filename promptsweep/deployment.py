@@ -116,5 +116,5 @@ def as_rows(data: Any, fields: tuple[str, ...]) -> Any:
 def _exists(path: str) -> bool:
     try:
         return Path(path).expanduser().exists()
-    except (OSError, ValueError, RuntimeError):
+    except OSError, ValueError, RuntimeError:
         return False

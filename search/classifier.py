@@ -31,7 +31,7 @@ class Classified(NamedTuple):
     unfamiliar: Flags  # [rows]: where the input is far from every row that was fitted on
 
     @classmethod
-    def unanswered(cls, rows: int, classes: int) -> "Classified":
+    def unanswered(cls, rows: int, classes: int) -> Classified:
         flags = np.zeros((2, rows), bool)
         return cls(np.full((rows, classes), np.nan), np.full(rows, np.nan), *flags)
 

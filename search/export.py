@@ -105,7 +105,7 @@ def _read(path: str | Path) -> dict[str, Any] | None:
         document = json.loads(Path(path).expanduser().read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     is_export = isinstance(document, dict) and {"format_version", "model"} <= set(document)
     return document if is_export else None

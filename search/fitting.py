@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from typing import TypeVar
 
 import numpy as np
 
@@ -21,8 +20,6 @@ from promptsweep.search.readout.rows import ENCODER, MOST_LABELLED, STATES, Role
 from promptsweep.search.readout.zero_shot import zero_shot_scores
 from promptsweep.search.selection.selector import calibration_name, class_prior, estimates_mix
 from promptsweep.search.values import Array
-
-AnyClassifier = TypeVar("AnyClassifier", bound=Classifier)
 
 
 def fit_classifier(
@@ -53,7 +50,7 @@ def prompts_alone(plan: Plan, setup: Setup, prompts: Sequence[Prompt]) -> Classi
     )
 
 
-def refit(
+def refit[AnyClassifier: Classifier](
     classifier: AnyClassifier, observer: Observer, examples: Sequence[Example]
 ) -> AnyClassifier:
     """With these labels too. A row that has one already takes the new label, and is not scored."""

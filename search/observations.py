@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from promptsweep.search.prompts.prompt import Fields
 from promptsweep.search.values import Array, Flags, Vectors
 
-Block = NDArray[np.void]
+type Block = NDArray[np.void]
 """A structured array with one record for each row. Its field `row` holds the row's key."""
 
 
@@ -25,20 +25,20 @@ class Observation(NamedTuple):
     states: Vectors | None = None  # [rows, size]
 
     @classmethod
-    def exact(cls, log_p: Array) -> "Observation":
+    def exact(cls, log_p: Array) -> Observation:
         return cls(log_p, np.zeros(log_p.shape, bool), np.zeros(len(log_p), bool))
 
     @classmethod
-    def of(cls, block: Block, states: Vectors | None = None) -> "Observation":
+    def of(cls, block: Block, states: Vectors | None = None) -> Observation:
         return cls(block["log_p"].astype(np.float64), block["bounded"], block["shortened"], states)
 
     @classmethod
-    def joined(cls, parts: Sequence["Observation"]) -> "Observation":
+    def joined(cls, parts: Sequence[Observation]) -> Observation:
         log_p, bounded, shortened = map(np.concatenate, zip(*(part[:3] for part in parts)))
         states = [part.states for part in parts if part.states is not None]
         return cls(log_p, bounded, shortened, np.concatenate(states) if states else None)
 
-    def take(self, rows: slice | NDArray[Any]) -> "Observation":
+    def take(self, rows: slice | NDArray[Any]) -> Observation:
         states = None if self.states is None else self.states[rows]
         return Observation(self.log_p[rows], self.bounded[rows], self.shortened[rows], states)
 

@@ -96,11 +96,11 @@ class Observer:
             self.store.add(place, json.dumps(found).encode())
         return found
 
-    def again(self) -> "Observer":
+    def again(self) -> Observer:
         """One that asks the same model anew, to see whether it repeats itself."""
         return Observer(lambda: self.model, self.store, f"{self.model_key}/again")
 
-    def keeping_replies(self, store: Store, model_key: str) -> "Observer":
+    def keeping_replies(self, store: Store, model_key: str) -> Observer:
         """For a caller that stores its own results, and needs only a server's replies kept."""
         observer = Observer(lambda: self.model, None, model_key)
         observer._replies, observer._turn = store, self._turn

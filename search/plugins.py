@@ -2,14 +2,12 @@
 
 import pkgutil
 from collections.abc import Mapping
-from typing import TypeVar, cast
+from typing import cast
 
 from promptsweep.search.errors import InputError
 
-T = TypeVar("T")
 
-
-def resolve(kind: str, name: str, known: Mapping[str, T]) -> T:
+def resolve[T](kind: str, name: str, known: Mapping[str, T]) -> T:
     if name in known:
         return known[name]
     if ":" not in name:

@@ -22,7 +22,7 @@ class Answers(Value):
     confidence: list[float]  # the classifier's
 
     @classmethod
-    def joined(cls, parts: Sequence["Answers"]) -> "Answers":
+    def joined(cls, parts: Sequence[Answers]) -> Answers:
         return cls(
             predictions={
                 method: [answer for part in parts for answer in part.predictions[method]]

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-Array = NDArray[np.float64]
-Vectors = NDArray[np.float32]
-Flags = NDArray[np.bool_]
-Indices = NDArray[np.int64]
+type Array = NDArray[np.float64]
+type Vectors = NDArray[np.float32]
+type Flags = NDArray[np.bool_]
+type Indices = NDArray[np.int64]
 
 
 class Value(BaseModel):

@@ -26,7 +26,7 @@ from promptsweep.storage.studies import get_study, read_conclusion, read_evaluat
 class Record:
     """One candidate. Its observations are unpacked when they are first used."""
 
-    def __init__(self, snapshot: "Snapshot", entry: StoredEntry, calibration: Calibration | None):
+    def __init__(self, snapshot: Snapshot, entry: StoredEntry, calibration: Calibration | None):
         self._snapshot, self.entry, self.calibration = snapshot, entry, calibration
         self.trial, self.candidate, self.state = entry.number, entry.candidate, entry.state
         self.assessment, self.error = entry.assessment, entry.error

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import sqlalchemy as sql
 from pydantic import ValidationError
@@ -14,8 +14,6 @@ from promptsweep.search.prompts.prompt import Example, Fields
 from promptsweep.search.values import Value, digest
 from promptsweep.storage.database.connection import Database
 from promptsweep.storage.database.schema import evaluations, studies, tasks
-
-V = TypeVar("V", bound=Value)
 
 SPLIT_SUFFIX = "/split"  # names the companion study of the split-training-set baseline
 
@@ -108,7 +106,7 @@ def evaluation_rows(db: Database, study: Study, inputs: str) -> list[Fields]:
     return list(db.rows(query.limit(1))[0].rows)
 
 
-def read_conclusion(db: Database, study: Study, column: str, kind: type[V]) -> V | None:
+def read_conclusion[V: Value](db: Database, study: Study, column: str, kind: type[V]) -> V | None:
     """The study's `outcome` or its `classifier`, once it has been fitted."""
     for (text,) in db.rows(sql.select(studies.c[column]).filter_by(id=study.id)):
         return _parsed(db, study.name, kind, text) if text else None
@@ -120,7 +118,7 @@ def task_error(db: Database, study: Study, kind: str) -> str | None:
     return next((row.error for row in db.rows(query)), None)
 
 
-def _parsed(db: Database, name: str, kind: type[V], text: str) -> V:
+def _parsed[V: Value](db: Database, name: str, kind: type[V], text: str) -> V:
     try:
         return kind.model_validate_json(text)
     except ValidationError as error:

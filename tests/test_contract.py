@@ -1,5 +1,6 @@
 """The documented Python API, end to end on a tiny real model."""
 
+import inspect
 import subprocess
 import sys
 
@@ -112,3 +113,9 @@ def test_a_loaded_model_gives_the_same_study(results, tiny_model, storage):
 def test_a_model_that_does_not_load_is_named(storage, tmp_path):
     with pytest.raises(ps.PromptsweepError, match="Cannot load the model"):
         ps.sweep(make_spec(str(tmp_path)), storage)
+
+
+def test_every_public_signature_can_be_inspected():
+    public = [getattr(ps, name) for name in ps.__all__]
+    public += [member for own in public if inspect.isclass(own) for member in vars(own).values()]
+    assert len([inspect.signature(each) for each in public if inspect.isfunction(each)]) > 30

@@ -21,7 +21,7 @@ from promptsweep.search.selection.selector import Selector
 from promptsweep.search.space.axes import first_candidate
 from promptsweep.search.suggestions import suggest_rows
 
-Figures = dict[str, float]
+type Figures = dict[str, float]
 ADDED_LABELS = (10, 20, 40)
 RANDOM_DRAWS = 2
 

@@ -74,7 +74,7 @@ def _first_slurm_host() -> str:
     try:
         command = ["scontrol", "show", "hostnames", os.environ["SLURM_STEP_NODELIST"]]
         return subprocess.check_output(command, text=True).split()[0]
-    except (KeyError, OSError, subprocess.CalledProcessError):
+    except KeyError, OSError, subprocess.CalledProcessError:
         raise ModelError(
             "The ranks cannot find each other. Set MASTER_ADDR to rank 0's host."
         ) from None

@@ -59,5 +59,5 @@ def _largest_node(partition: object) -> tuple[float, float]:
         nodes = [line.split() for line in output.splitlines()]
         default = [node for node in nodes if not partition and node[2].endswith("*")]
         return max((int(cores), int(mib)) for cores, mib, _ in default or nodes)
-    except (OSError, ValueError, subprocess.TimeoutExpired):
+    except OSError, ValueError, subprocess.TimeoutExpired:
         return math.inf, math.inf

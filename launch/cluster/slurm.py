@@ -118,7 +118,7 @@ class Job:
             signal.signal(signal.SIGTERM, stop)
             signal.signal(requeue_signal, stop)
             join(Database(), self.names, 1, self.shards, self.sharding)
-        except (Stopped, Exception):  # a rank of a replica may fail before its own signal comes
+        except Stopped, Exception:  # a rank of a replica may fail before its own signal comes
             received.append(0)
             time.sleep(SIGNAL_SECONDS)
             if requeue_signal in received and callable(requeue):

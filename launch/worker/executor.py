@@ -64,7 +64,7 @@ class Executor:
                 self._set_up(tasks[0])
             elif self.study.setup:
                 self._carry_out(tasks, self.study.setup)
-        except (ModelError, StorageError):
+        except ModelError, StorageError:
             raise
         except Exception as error:  # model code can fail in any way, and other tasks may not
             if "CUDA error" in str(error):  # every later task in this process would fail too

@@ -42,7 +42,7 @@ def interruptible() -> Iterator[list[BaseException]]:
     dropped: list[BaseException] = []
     before = sys.unraisablehook
 
-    def keep(event: "sys.UnraisableHookArgs") -> None:
+    def keep(event: sys.UnraisableHookArgs) -> None:
         if event.exc_value is None or isinstance(event.exc_value, Exception):
             before(event)
         else:

@@ -62,7 +62,7 @@ def predict(
 
 def opened(
     prompt: Path, model: str | None, endpoint: str | None, dtype: str | None, backend: str | None
-) -> "Predictor":
+) -> Predictor:
     from promptsweep.cli.terminal import say
     from promptsweep.launch.exports import open_export
 
@@ -75,7 +75,7 @@ def opened(
 @contextlib.contextmanager
 def resumable(
     output: Path, doing: str, count: int | None
-) -> Iterator[tuple["Store", Callable[[int], None]]]:
+) -> Iterator[tuple[Store, Callable[[int], None]]]:
     """A store for the work done so far, and a function that moves a progress bar."""
     from promptsweep.cli.terminal import bar
     from promptsweep.storage.resume_file import ResumeFile

@@ -66,7 +66,7 @@ def check_export_path(output: Path) -> None:
         check_replaceable(output)
 
 
-def _verify(results: "Results", path: Path, trials: list[int], backend: str | None) -> None:
+def _verify(results: Results, path: Path, trials: list[int], backend: str | None) -> None:
     import numpy as np
 
     from promptsweep.launch.exports import open_export

@@ -77,9 +77,7 @@ def init(
     say(f"Wrote {output}. Next: promptsweep check {output}")
 
 
-def _check_other_files(
-    draft: "Draft", unlabelled: Path | None, evaluation: Path | None
-) -> list[str]:
+def _check_other_files(draft: Draft, unlabelled: Path | None, evaluation: Path | None) -> list[str]:
     """Read them as the sweep will, and give the notes. No model is needed for that."""
     from promptsweep.search.data.readers import read_inputs, read_labelled
     from promptsweep.search.data.sources import as_source
@@ -109,7 +107,7 @@ def _check_other_files(
     return notes
 
 
-def _classes_line(draft: "Draft") -> str:
+def _classes_line(draft: Draft) -> str:
     from promptsweep.search.spec.draft import LISTED_CLASSES
 
     counts = draft.counts

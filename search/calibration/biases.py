@@ -17,7 +17,7 @@ class Evidence(NamedTuple):
     content_free: Array  # [3, classes], not normalised
 
 
-Calibrator = Callable[[Evidence], Calibration | None]
+type Calibrator = Callable[[Evidence], Calibration | None]
 
 
 def none(evidence: Evidence) -> None:
@@ -26,7 +26,7 @@ def none(evidence: Evidence) -> None:
 
 def contextual(evidence: Evidence) -> Calibration:
     """Zhao et al. 2021: divide by the prediction for inputs that say nothing."""
-    bias = np.nan_to_num(normalise(np.logaddexp.reduce(evidence.content_free)))
+    bias = np.nan_to_num(normalise(np.asarray(np.logaddexp.reduce(evidence.content_free))))
     return _shift(np.log(evidence.prior) - bias)
 
 

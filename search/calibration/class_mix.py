@@ -22,7 +22,7 @@ SIMULATIONS = 48  # enough to know a standard error to a tenth
 ENOUGH_ROWS = 32
 LEAST_SHARE = 0.02  # of an even share, so that no class is ruled out
 
-View = tuple[float, NDArray[np.floating]]  # a weight, and [rows, features]
+type View = tuple[float, NDArray[np.floating]]  # a weight, and [rows, features]
 
 
 def _side_by_side(views: Sequence[View], known: Flags) -> Array:

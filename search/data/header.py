@@ -11,7 +11,7 @@ from promptsweep.search.data.sources import DataFile
 from promptsweep.search.data.table import Row, Table
 from promptsweep.search.errors import InputError
 
-Rows = Sequence[Sequence[str]]  # the text of each cell, in lower case
+type Rows = Sequence[Sequence[str]]  # the text of each cell, in lower case
 TOP_ROWS = 50
 _HEADING = re.compile(r"labels?|category|class|topics?|themes?|response")
 _CODE_HEADING = re.compile(r"\b(id|number|date|time)\b")

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from os.path import expanduser, isdir
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from pydantic import Field, ValidationError, field_validator
 
@@ -59,7 +59,7 @@ class HubData(Value):
 
 
 # Any stands for a pandas DataFrame or a datasets.Dataset, neither of which has types.
-Source: TypeAlias = DataFile | HubData | Sequence[Mapping[str, object]] | Any
+type Source = DataFile | HubData | Sequence[Mapping[str, object]] | Any
 
 
 def as_source(value: object, base: Path = Path()) -> Source:

@@ -30,7 +30,7 @@ class Identity(Value):
             revision=getattr(model, "revision", None),
         )
 
-    def same_model(self, other: "Identity") -> bool:
+    def same_model(self, other: Identity) -> bool:
         """At whatever precision, and by whatever method it is scored."""
         if self.weights and other.weights:
             return self.weights == other.weights

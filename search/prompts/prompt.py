@@ -12,7 +12,7 @@ from promptsweep.search.prompts.per_input import Retrieval, Shortlist
 from promptsweep.search.prompts.template import parse_template
 from promptsweep.search.values import Array, Value, digest
 
-Fields = dict[str, str]
+type Fields = dict[str, str]
 
 
 class Example(Value):

@@ -65,5 +65,5 @@ def unfamiliar_note(unfamiliar: Flags) -> str | None:
     )
 
 
-def _logistic(x: Array) -> Array:
+def _logistic(x: Array | float) -> Array:
     return np.asarray((1 + np.tanh(x / 2)) / 2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import Field
 
@@ -53,10 +53,7 @@ class Entry:
         return next((each for each in self.rounds if each.probes == probes), None)
 
 
-AnyEntry = TypeVar("AnyEntry", bound=Entry)
-
-
-def ranked(entries: Iterable[AnyEntry]) -> list[AnyEntry]:
+def ranked[AnyEntry: Entry](entries: Iterable[AnyEntry]) -> list[AnyEntry]:
     """Finishers first, then the pruned by how far they got. Ties go to the earlier."""
 
     def place(entry: Entry) -> tuple[float, ...]:

@@ -20,7 +20,7 @@ MOST_EXAMPLES = 128
 CLEAR = 0.25  # a correlation below this may be chance
 DOUBTFUL_SHARE = 0.6  # of the best correlation
 
-Words = tuple[str, ...]
+type Words = tuple[str, ...]
 
 
 def check_label_words(

@@ -9,7 +9,7 @@ import numpy as np
 
 from promptsweep.search.values import Array
 
-Objective = Callable[[Array, Array], float]
+type Objective = Callable[[Array, Array], float]
 
 
 def normalise(log_p: Array) -> Array:

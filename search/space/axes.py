@@ -10,7 +10,7 @@ from promptsweep.search.plan import Candidate, Plan, Setup, random_stream
 from promptsweep.search.space.templates import propose_templates
 from promptsweep.search.spec.settings import MAX_CANDIDATES
 
-Order = tuple[int, ...]
+type Order = tuple[int, ...]
 
 
 class Space:

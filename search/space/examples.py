@@ -14,7 +14,7 @@ MAX_POOL = 20_000
 # Past this, two short examples of each class fill a window of 1,024 tokens.
 MANY_CLASSES = 20
 
-Draw = tuple[int, ...]  # rows of the examples file, ascending
+type Draw = tuple[int, ...]  # rows of the examples file, ascending
 
 
 def fits_window(settings: Settings, examples: Sequence[Example]) -> bool:

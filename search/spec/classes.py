@@ -1,14 +1,11 @@
 """A study's classes: those of its examples, and those that the spec describes."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
 
 from promptsweep.search.data.labels import label_key
 from promptsweep.search.errors import InputError
 from promptsweep.search.prompts.prompt import Example
 from promptsweep.search.spec.settings import Settings
-
-T = TypeVar("T")
 
 
 def with_classes(
@@ -23,7 +20,7 @@ def with_classes(
         )
     spelled = {label_key(name): name for name in found}
 
-    def respelled(key: str, mapping: Mapping[str, T]) -> dict[str, T]:
+    def respelled[T](key: str, mapping: Mapping[str, T]) -> dict[str, T]:
         names = [n if n in found else spelled.get(label_key(n), n) for n in mapping]
         if sorted(names) != found:
             lacking, extra = sorted(set(found) - set(names)), sorted(set(names) - set(found))

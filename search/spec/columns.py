@@ -9,7 +9,7 @@ from promptsweep.search.data.cells import CODE, cell_text, column_key
 from promptsweep.search.data.table import Row, Table, listing
 from promptsweep.search.errors import InputError
 
-Cells = Mapping[str, list[str]]  # the filled cells of each column, in a sample of the rows
+type Cells = Mapping[str, list[str]]  # the filled cells of each column, in a sample of the rows
 
 # A name is judged by its last word, which may be plural. Earlier words here are surer.
 _LABEL_WORDS = (

@@ -22,7 +22,7 @@ from promptsweep.search.values import digest
 # The plan is stored with the study and read by every worker, so larger files are sampled.
 MOST_UNLABELLED, MOST_UNSHOWN = 4096, MOST_LABELLED
 
-Fitter = Callable[[Settings, Sequence[Example]], Callable[[Draw], bool]]
+type Fitter = Callable[[Settings, Sequence[Example]], Callable[[Draw], bool]]
 
 
 def make_plan(spec: Spec, fitter: Fitter | None = None) -> Plan:
@@ -118,4 +118,4 @@ def _shuffled(rows: Sequence[Fields], settings: Settings) -> tuple[Fields, ...]:
         return tuple(rows)
     # A race starts on the first probes, and a file may be sorted by class.
     drawn = random_stream(settings.seed, "probes").permutation(len(rows))
-    return tuple(rows[row] for row in drawn[: max(settings.probes, MOST_UNLABELLED)])
+    return tuple(rows[row] for row in drawn[: max(settings.probes, MOST_UNLABELLED)].tolist())

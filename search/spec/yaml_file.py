@@ -73,7 +73,7 @@ def _read_keys(path: Path) -> dict[str, Any]:
             f"{path}, line {line}: {error.problem}. Indent with spaces, and put double quotes "
             "around text that holds a colon or a brace."
         ) from None
-    except (RecursionError, StopIteration):
+    except RecursionError, StopIteration:
         raise InputError(f"{path} repeats its anchors without end. Write them out.") from None
     for key, value in document.value:
         if key.value in ("templates", "separator", "instructions", "baseline"):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -21,7 +21,6 @@ from promptsweep.storage.database.watchdog import Watchdog
 if TYPE_CHECKING:
     from optuna.storages import RDBStorage
 
-T = TypeVar("T")
 
 _SCHEMA_LOCK = 0x70726F6D7074  # any number that other programs are unlikely to lock
 # The server ends a transaction whose worker froze, so that its locks block nobody. It is set for
@@ -29,7 +28,7 @@ _SCHEMA_LOCK = 0x70726F6D7074  # any number that other programs are unlikely to 
 _BOUNDED = "SELECT set_config('idle_in_transaction_session_timeout', '15s', true)"
 _HASTY = ", set_config('synchronous_commit', 'off', true)"
 
-Values = dict[str, Any] | None
+type Values = dict[str, Any] | None
 
 
 class Database:
@@ -75,7 +74,7 @@ class Database:
             return sql.literal_column("((julianday('now') - 2440587.5) * 86400.0)", sql.Double)
         return sql.literal_column("date_part('epoch', statement_timestamp())", sql.Double)
 
-    def transact(self, work: Callable[[Connection], T], *, durable: bool = True) -> T:
+    def transact[T](self, work: Callable[[Connection], T], *, durable: bool = True) -> T:
         """Run ``work`` in a transaction. It may run twice, as a commit's reply can be lost.
 
         One that is not ``durable`` does not wait for the disk, and a crash may undo it.
@@ -94,10 +93,10 @@ class Database:
     def change(self, statement: sql.Executable, values: Values = None) -> int:
         return self._run(self._unwrapped, lambda c: c.execute(statement, values).rowcount)
 
-    def with_retries(self, work: Callable[[], T]) -> T:
+    def with_retries[T](self, work: Callable[[], T]) -> T:
         return outages.with_retries(self.url, work)
 
-    def optuna_storage(self, *, create: bool = False) -> "RDBStorage":
+    def optuna_storage(self, *, create: bool = False) -> RDBStorage:
         from optuna.storages import RDBStorage
 
         # Optuna calls str.format on the URL.
@@ -114,7 +113,7 @@ class Database:
             return self.engine
         return self.engine.execution_options(isolation_level="AUTOCOMMIT")
 
-    def _run(self, engine: sql.Engine, work: Callable[[Connection], T]) -> T:
+    def _run[T](self, engine: sql.Engine, work: Callable[[Connection], T]) -> T:
         def attempt() -> T:
             with self._turn, engine.begin() as connection:
                 return work(connection)

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from typing import TypeVar
 
 import tenacity
 from sqlalchemy import URL
@@ -12,13 +11,12 @@ from promptsweep.search.errors import StorageError
 from promptsweep.storage.database.urls import redacted, shown
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
 
 OUTAGE_SECONDS = 600
 QUIET_SECONDS = 5  # a shorter outage is not worth a warning
 
 
-def with_retries(url: URL, work: Callable[[], T]) -> T:
+def with_retries[T](url: URL, work: Callable[[], T]) -> T:
     warned = False
 
     def warn(state: tenacity.RetryCallState) -> None:

@@ -21,7 +21,7 @@ def parse_url(storage: str | Path | None) -> URL:
     is_path = isinstance(storage, Path) or _is_path(text)
     try:
         url = URL.create("sqlite", database=text) if is_path else make_url(text)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise StorageError(f"The storage URL is malformed. {_FORMS}") from None
     if url.drivername in ("postgres", "postgresql", "postgresql+psycopg", "postgresql+psycopg2"):
         # The rest of such a password would be read as the host, and shown as one.

@@ -59,7 +59,7 @@ class Watchdog:
             self._in_use.pop(connection, None)
 
 
-def _patrol(watchdog: "weakref.ref[Watchdog]") -> None:
+def _patrol(watchdog: weakref.ref[Watchdog]) -> None:
     while found := watchdog():
         found.cut_silent()
         del found

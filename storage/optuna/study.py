@@ -21,7 +21,7 @@ MARK = "promptsweep_format_version"
 SCHEMA = "v3.2.0.a"  # the revision of Optuna's tables that our statements are written for
 
 
-def load_study(db: Database, name: str) -> "optuna.Study":
+def load_study(db: Database, name: str) -> optuna.Study:
     import optuna
 
     storage, sampler = db.with_retries(db.optuna_storage), optuna.samplers.RandomSampler()

@@ -20,7 +20,7 @@ from promptsweep.storage.studies import Study
 
 MAX_ERRORS = 3
 
-Usage = Mapping[str, int]
+type Usage = Mapping[str, int]
 
 
 class Recorder:

@@ -18,8 +18,8 @@ from promptsweep.search.data.writers import write_table
 from promptsweep.search.errors import InputError, ModelError
 from promptsweep.search.predictions import probabilities
 from tests.conftest import ROOT, write_spec
-from tests.standin import StandIn, labelled
 from tests.search.readout.test_pairs import PAIR_KEYS
+from tests.standin import StandIn, labelled
 from tests.tiny import TEXTS
 
 BACKLOG = [["007", "=SUM(A1) {x} <script>"], ["8", ""], ["9", "I loved it <|end|>"], ["10", "dull"]]

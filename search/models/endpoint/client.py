@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import openai
 
@@ -12,8 +12,7 @@ from promptsweep.search.models.endpoint.failures import NO_QUOTA, Refusal, expla
 from promptsweep.search.models.endpoint.keys import find_key, is_sdk_default
 from promptsweep.search.models.settings import Endpoint
 
-T = TypeVar("T")
-Body = dict[str, Any]
+type Body = dict[str, Any]
 _HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
 
 
@@ -48,7 +47,7 @@ class Client:
         self.usage["requests"] += prompts
         return prompts
 
-    async def send(self, path: str, body: Body | None, read: Callable[[Any], T]) -> T:
+    async def send[T](self, path: str, body: Body | None, read: Callable[[Any], T]) -> T:
         """POST ``body``, or GET without one. ``read`` takes what is wanted from the JSON."""
         url = self.endpoint.url
         try:
@@ -69,7 +68,7 @@ class Client:
             )
         except openai.APIConnectionError:
             failure = ModelError(f"Cannot reach {url}. Check endpoint.url and start the server.")
-        except (AttributeError, LookupError, TypeError, ValueError):
+        except AttributeError, LookupError, TypeError, ValueError:
             failure = Refusal(url, 200, "the reply lacks the results or their token counts")
         # Raised out here, so that no traceback holds the SDK's error, which may quote the key.
         raise failure

@@ -95,7 +95,7 @@ async def _first_list(api: Api, context: Context) -> Reply:
 async def _echoes(api: Api, context: Context) -> bool:
     try:
         reply = await api.trial(context, echo=True, logprobs=1)
-    except (Refusal, Forbidden):
+    except Refusal, Forbidden:
         return False
     scores = reply.token_logprobs[: reply.prompt_tokens]
     has_prompt = len(reply.token_logprobs) > reply.completion_tokens

@@ -4,12 +4,10 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakValueDictionary
 
 from promptsweep.search.values import digest
-
-T = TypeVar("T")
 
 # Calls from several threads overlap on one event loop, and each reuses only its own replies.
 _this_call: ContextVar[dict[str, str]] = ContextVar("this_call")
@@ -23,7 +21,7 @@ class Ledger:
         self._lasting: dict[str, str] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def call(self, work: Callable[[], Awaitable[T]]) -> T:
+    async def call[T](self, work: Callable[[], Awaitable[T]]) -> T:
         """Run ``work``. Its replies stay in `replies` unless it returns."""
         taken = {key for other in self._running.values() for key in other}
         own = {key: reply for key, reply in self.replies.copy().items() if key not in taken}

@@ -4,10 +4,7 @@ import asyncio
 import threading
 import weakref
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from typing import Any, TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
+from typing import Any
 
 
 class Loop:
@@ -21,7 +18,7 @@ class Loop:
         self.close = weakref.finalize(self, self._loop.call_soon_threadsafe, closed.set)
         threading.Thread(target=_serve, args=(self._loop, closed, cleanup), daemon=True).start()
 
-    def run(self, work: Coroutine[Any, Any, R]) -> R:
+    def run[R](self, work: Coroutine[Any, Any, R]) -> R:
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
             return future.result()
@@ -47,7 +44,9 @@ def _serve(
         runner.run(until_closed())
 
 
-async def map_bounded(work: Callable[[T], Awaitable[R]], items: Sequence[T], limit: int) -> list[R]:
+async def map_bounded[T, R](
+    work: Callable[[T], Awaitable[R]], items: Sequence[T], limit: int
+) -> list[R]:
     """``work`` on each item, ``limit`` at a time.
 
     After a failure no item is begun. Those under way are finished, since they are paid for.

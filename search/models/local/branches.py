@@ -13,7 +13,7 @@ SPARE = 0.2
 class Branch(NamedTuple):
     nodes: list[int]  # of the tree, each the parent of the next
     repeated: int  # how many of the first nodes an earlier branch has too
-    children: list["Branch"]  # they continue from a copy of the cache after the last node
+    children: list[Branch]  # they continue from a copy of the cache after the last node
 
 
 def branches_of(tree: Tree) -> list[Branch]:

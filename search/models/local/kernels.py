@@ -7,7 +7,7 @@ result with the untouched network.
 import copy
 import itertools
 import math
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import torch
 from torch import Tensor, nn
@@ -15,8 +15,6 @@ from transformers.pytorch_utils import Conv1D
 
 from promptsweep.search.models.local.hardware import has_precision
 from promptsweep.search.models.settings import Dtype
-
-Network = TypeVar("Network", bound=nn.Module)
 
 # An activation's class -> oneDNN's name and algorithm for it.
 _ACTIVATIONS = {
@@ -91,7 +89,7 @@ class LeanRMSNorm(nn.Module):
         return outputs
 
 
-def sharing_weights(network: Network) -> Network:
+def sharing_weights[Network: nn.Module](network: Network) -> Network:
     """A copy whose layers can be replaced without touching the original or doubling memory."""
     tensors = itertools.chain(network.parameters(), network.buffers())
     shared: dict[int, Any] = {id(tensor): tensor for tensor in tensors}
@@ -100,7 +98,7 @@ def sharing_weights(network: Network) -> Network:
     return copy.deepcopy(network, shared)
 
 
-def tuned(network: Network) -> Network:
+def tuned[Network: nn.Module](network: Network) -> Network:
     network = sharing_weights(network)
     parent: Any
     for parent in list(network.modules()):

@@ -27,7 +27,7 @@ class Source(NamedTuple):
 
     name: str
     commit: str | None  # None for a folder
-    base: "Source | None" = None  # the model under a LoRA adapter
+    base: Source | None = None  # the model under a LoRA adapter
 
     def read(self, auto_class: Any, **options: Any) -> Any:
         """``from_pretrained``, which never runs code that comes with the model."""

@@ -5,7 +5,7 @@ import logging
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -30,7 +30,6 @@ from promptsweep.search.models.settings import Dtype, ModelSettings
 from promptsweep.search.values import Array, Vectors
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
 _LOADING = (
     threading.Lock()
 )  # while it loads, transformers changes the whole process's default dtype
@@ -57,13 +56,13 @@ class LocalModel:
             logger.warning("This architecture cannot share prefixes; using plain forward passes.")
 
     @classmethod
-    def load(cls, settings: ModelSettings, device: str | None = None) -> "LocalModel":
+    def load(cls, settings: ModelSettings, device: str | None = None) -> LocalModel:
         source = loading.locate(settings.name, settings.revision)
         with _LOADING:
             return cls(load_checkpoint(source, settings.dtype, hardware.choose_device(device)))
 
     @classmethod
-    def adopt(cls, network: Any, tokenizer: Any = None) -> "LocalModel":
+    def adopt(cls, network: Any, tokenizer: Any = None) -> LocalModel:
         """A transformers model that is already loaded. It is left unchanged."""
         if tokenizer is None and not network.name_or_path:
             raise InputError("This model was not loaded by name, so pass `tokenizer=` with it.")
@@ -126,7 +125,7 @@ class LocalModel:
         check_window(longest, self.window)
         return next(runner for runner in self.runners if longest <= runner.longest)
 
-    def _within_memory(self, work: Callable[[], T]) -> T:
+    def _within_memory[T](self, work: Callable[[], T]) -> T:
         """Run ``work``, halving the token budget for as long as it runs out of memory."""
         with (
             self._turn,

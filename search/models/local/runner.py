@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -11,8 +11,6 @@ from promptsweep.search.models.local.sampler import Sampler
 from promptsweep.search.models.local.states import States
 from promptsweep.search.models.local.tree import Question, Tokens
 from promptsweep.search.values import Array
-
-T = TypeVar("T")
 
 TRUNK_BYTES = 256 << 20  # openings kept between calls, which later rounds of a race come back to
 
@@ -34,7 +32,7 @@ class Runner(ABC):
     def decode(self, sampler: Sampler, groups: Sequence[Sequence[Question]]) -> None:
         """Run ``sampler`` to its end. Its rows are the questions of ``groups``, in order."""
 
-    def remembered(self, trunk: Tokens, compute: Callable[[], T]) -> T:
+    def remembered[T](self, trunk: Tokens, compute: Callable[[], T]) -> T:
         """The state after ``trunk``. It is run alone, so a cached one gives identical scores."""
         if trunk not in self.trunks:
             state = compute()

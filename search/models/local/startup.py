@@ -23,7 +23,7 @@ from promptsweep.search.values import Array
 
 logger = logging.getLogger(__name__)
 
-Kind = type[Runner]
+type Kind = type[Runner]
 _BUDGET = 1024  # more than the check takes
 _ATTENTION_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 # Relative errors in a label's log-probability that float32 and 16-bit rounding stay well below.

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from promptsweep.search.values import Array
 
-Tokens = tuple[int, ...]
-Indices = NDArray[np.int64]
+type Tokens = tuple[int, ...]
+type Indices = NDArray[np.int64]
 
 
 class Question(NamedTuple):

@@ -22,7 +22,7 @@ class Replica:
         self.device, self.sharding = device, sharding
         self.shard: Shard | None = None
         # Followers wait here for as long as rank 0 is idle, which NCCL would spend spinning.
-        self._calls = dist.new_group(backend="gloo", timeout=timedelta(days=30))
+        self._calls: Any = dist.new_group(backend="gloo", timeout=timedelta(days=30))
 
     def load(self, settings: ModelSettings) -> Model:
         """Replace the model that the ranks hold."""

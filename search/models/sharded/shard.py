@@ -43,7 +43,8 @@ class Shard(LocalModel):
         if self.sharding == "zero3":
             self._engine = splitting.zero3(checkpoint.network, device)
         super().__init__(checkpoint)
-        self._votes, self._layers_entered = dist.new_group(backend="gloo", timeout=_VOTE), 0
+        self._votes: Any = dist.new_group(backend="gloo", timeout=_VOTE)
+        self._layers_entered = 0
         for layer in checkpoint.network.modules():
             layer.register_forward_pre_hook(self._enter_layer)
 

@@ -2,15 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from promptsweep.search.errors import CandidateError
 from promptsweep.search.models.branches import MOST_CHOICES, Branch
 from promptsweep.search.models.endpoint.api import Api
 from promptsweep.search.models.endpoint.client import Body
 from promptsweep.search.models.local.tree import Tokens
-
-T = TypeVar("T")
 
 # At the default concurrency of 8 this fills a batch of 256, the smallest that vLLM uses by default.
 _MOST_PROMPTS = 32
@@ -49,7 +47,7 @@ class Engine(ABC):
         fields = {"tokens": [token], "skip_special_tokens": False}
         return await self._inquire("detokenize", fields, read)
 
-    async def _inquire(self, route: str, fields: Body, read: Callable[[Any], T]) -> T:
+    async def _inquire[T](self, route: str, fields: Body, read: Callable[[Any], T]) -> T:
         """These routes are beside /v1. They run no model, and count towards no cap."""
         root = self.api.client.endpoint.url.rstrip("/").removesuffix("/v1")
         body = self.api.dialect.allowed({"model": self.api.dialect.model, **fields})

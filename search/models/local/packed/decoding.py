@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 SLOTS_PER_TOKEN = 16
 
 
-def decode(runner: "PackedRunner", sampler: Sampler, groups: Sequence[Sequence[Question]]) -> None:
+def decode(runner: PackedRunner, sampler: Sampler, groups: Sequence[Sequence[Question]]) -> None:
     """Run ``sampler`` to its end, in waves of as many samples as there are slots for."""
     trunks = [trunk for group in groups for trunk in [trunk_of(group)] * len(group)]
     wave: dict[int, Tokens] = {}
@@ -36,7 +36,7 @@ def _room(sampler: Sampler, sample: int, trunk: Tokens) -> int:
     return len(sampler.contexts[sample]) - len(trunk) + sampler.sampling.max_tokens
 
 
-def _decode_wave(runner: "PackedRunner", sampler: Sampler, trunks: dict[int, Tokens]) -> None:
+def _decode_wave(runner: PackedRunner, sampler: Sampler, trunks: dict[int, Tokens]) -> None:
     starts, size = {}, 0
     for trunk in dict.fromkeys(trunks.values()):
         starts[trunk], size = size, size + len(trunk)

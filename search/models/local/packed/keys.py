@@ -10,7 +10,7 @@ from torch import Tensor
 
 from promptsweep.search.models.local.tree import Indices
 
-Layers = dict[int, tuple[Tensor, Tensor]]
+type Layers = dict[int, tuple[Tensor, Tensor]]
 """Each layer's keys and values."""
 
 
