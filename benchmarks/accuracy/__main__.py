@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.accuracy.measures import PARTS
 from benchmarks.accuracy.runs import Run
-from benchmarks.accuracy.tasks import ENCODER, PAPER, REAL, task_spec
+from benchmarks.accuracy.tasks import ENCODER, TASKS, task_spec
 from promptsweep.search.models.local.model import LocalModel
 from promptsweep.search.models.settings import ModelSettings
 
@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", default="openai-community/gpt2")
     parser.add_argument("--encoder", default=ENCODER)
-    parser.add_argument("--tasks", nargs="+", default=[*PAPER, *REAL], choices=[*PAPER, *REAL])
+    parser.add_argument("--tasks", nargs="+", default=TASKS, choices=TASKS)
     parser.add_argument("--seeds", nargs="+", type=int, default=[5, 6, 7])
     parser.add_argument("--parts", nargs="+", default=["main", "ablation"], choices=PARTS)
     parser.add_argument("--generated", action="store_true", help="use no unlabelled rows")

@@ -13,7 +13,7 @@ from promptsweep.search.data.readers import read_inputs
 from promptsweep.search.data.sources import as_source
 from promptsweep.search.fitting import fit_classifier, refit
 from promptsweep.search.predictions import accuracy, predicted, probabilities
-from promptsweep.search.readout import self_training
+from promptsweep.search.readout import pairs, self_training
 from promptsweep.search.readout.fit import fit_readout
 from promptsweep.search.readout.rows import STATES
 from promptsweep.search.rivals import nearest_centroid
@@ -79,6 +79,12 @@ def ablation(run: Run, data: Path) -> Figures:
         return figures | {"no self-training": run.accuracy(run.fitted())}
 
 
+def likeness(run: Run, data: Path) -> Figures:
+    """A pair's fields only as one text."""
+    with patch.object(pairs, "TOPICAL", -np.inf):
+        return {"no likeness": run.accuracy(run.fitted())}
+
+
 def search(run: Run, data: Path) -> Figures:
     """The classifier of the examples in the order in which they were drawn."""
     own = first_candidate(run.plan).model_copy(update={"format": run.setup.formats[0]})
@@ -139,5 +145,5 @@ def _refitted(classifier: Classifier, **changes: object) -> Classifier:
 
 
 PARTS: dict[str, Callable[[Run, Path], Figures]] = {
-    part.__name__: part for part in (main, ablation, search, skew, labels)
+    part.__name__: part for part in (main, ablation, likeness, search, skew, labels)
 }

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks.accuracy.measures import ADDED_LABELS
-from benchmarks.accuracy.tasks import DEVELOPMENT, PAPER, REAL
+from benchmarks.accuracy.tasks import DEVELOPMENT, PAPER, REAL, TASKS
 
 
 def latest(path: Path, keys: list[str]) -> pd.DataFrame:
@@ -18,7 +18,7 @@ def latest(path: Path, keys: list[str]) -> pd.DataFrame:
 def by_task(runs: pd.DataFrame) -> pd.DataFrame:
     """A row for each figure: its mean over the draws of each task, and over groups of tasks."""
     table = runs.drop(columns=["setting", "seed"]).groupby("task").mean().T.dropna(how="all")
-    table = table[[task for task in (*PAPER, *REAL) if task in table]]
+    table = table[[task for task in TASKS if task in table]]
     groups = {
         "paper": table.columns.isin(PAPER),
         "real": table.columns.isin(set(REAL) - {"banking77-5"}),

@@ -65,7 +65,9 @@ def test_a_suggested_sheet_is_filled_in_and_only_its_rows_are_scored(monkeypatch
     assert len(queries) == 4 * (1 + CUES)
     assert Path("prompt.json").read_bytes() == before
     cli("suggest", "better.json", "in.xlsx", "-n", "100", "-o", "todo.xlsx")
-    assert set(TRUTH) - set(pd.read_excel("todo.xlsx").text) == {row[1] for row in rows[:4]}
+    assert set(TRUTH) - set(pd.read_excel("todo.xlsx", engine="openpyxl").text) == {
+        row[1] for row in rows[:4]
+    }
     assert len(ps.evaluate_export("better.json", NEW).rows) == len(NEW) - 4
 
 

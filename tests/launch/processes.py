@@ -30,6 +30,8 @@ def is_gone(pid):
 def freeze(db, pid):
     with contextlib.ExitStack() as stack:
         if db.is_sqlite:  # a worker that froze holding SQLite's lock would hold up all the others
-            other = stack.enter_context(contextlib.closing(sqlite3.connect(db.url.database, 100)))
+            other = stack.enter_context(
+                contextlib.closing(sqlite3.connect(db.url.database, timeout=100))
+            )
             other.execute("BEGIN EXCLUSIVE")
         os.kill(pid, signal.SIGSTOP)

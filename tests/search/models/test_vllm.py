@@ -106,6 +106,7 @@ def test_real_vllm_sweeps_and_predicts_as_the_local_back_end_does(tmp_path, stor
     keys = {"examples": ROWS[2:6], "unlabelled": ROWS, "templates": [TEMPLATE], "orderings": 4}
     keys |= {"model": folder, "dtype": "float32", "readout": "none"}
     keys |= {"probes": len(ROWS)}  # none are generated, since each back end draws its own
+    keys |= {"class_prior": dict.fromkeys(TEXTS, 1)}  # only the local one has states to estimate it
     for name, more in {"local": {}, "vllm": {"backend": "vllm"}}.items():
         options = VLLM_OPTIONS if more else {}
         spec = ps.Spec(name=name, backend_options=options, **keys, **more)
