@@ -92,6 +92,15 @@ def search(run: Run, data: Path) -> Figures:
     return {"no search": run.accuracy(classifier)}
 
 
+def race(run: Run, data: Path) -> Figures:
+    """The classifier and its prompt when every ordering sees every probe."""
+    whole = run.swept("no race", racing=False)
+    return {
+        "no race": whole.accuracy(whole.classifier),
+        "no race, calibrated prompt": whole.accuracy(whole.fitted(readout="none", encoder=None)),
+    }
+
+
 def skew(run: Run, data: Path) -> Figures:
     """Evaluation rows, thinned until one class has 70%, as both the inputs and the test."""
     random, sizes = np.random.default_rng(run.plan.settings.seed), np.bincount(run.truth)
@@ -145,5 +154,5 @@ def _refitted(classifier: Classifier, **changes: object) -> Classifier:
 
 
 PARTS: dict[str, Callable[[Run, Path], Figures]] = {
-    part.__name__: part for part in (main, ablation, likeness, search, skew, labels)
+    part.__name__: part for part in (main, ablation, likeness, search, race, skew, labels)
 }

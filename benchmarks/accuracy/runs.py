@@ -20,6 +20,7 @@ from promptsweep.storage.observations import DatabaseStore
 
 class Run:
     def __init__(self, spec: ps.Spec, storage: str, model: Model) -> None:
+        self._spec, self._storage = spec, storage
         # Without `eval`, which would score every candidate on the evaluation rows.
         study = ps.sweep(spec.model_copy(update={"eval": None}), storage, model=model).snapshot
         self.plan, self.setup = study.plan, study.setup
@@ -30,6 +31,11 @@ class Run:
         self.truth = np.array([self.plan.classes.index(e.label) for e in self.examples])
         # Fitted anew, so that the figures are those of today's code.
         self.classifier = self.fitted()
+
+    def swept(self, suffix: str, **keys: Any) -> Run:
+        """Another search on the same draw. It asks only for the scores that this one lacks."""
+        spec = self._spec.model_copy(update=keys | {"name": f"{self._spec.name}/{suffix}"})
+        return Run(spec, self._storage, self.observer.model)
 
     def changed(self, **settings: Any) -> Plan:
         return self.plan.model_copy(
