@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from promptsweep.search.calibration.balancing import balancing_bias
 from promptsweep.search.readout.ridge import Vote
@@ -51,4 +52,9 @@ def separation(logits: Array) -> float:
     """0 when the rows are no surer than Gaussian noise of the same spread, and 1 when certain."""
     noise = np.random.default_rng(0).normal(scale=SHARPNESS, size=(2000, logits.shape[1]))
     own, chance = (np.exp(normalise(each).max(1)).mean() for each in (logits, noise))
-    return float((own - chance) / (1 - chance))
+    return float(above_chance(own, chance))
+
+
+def above_chance(share: ArrayLike, chance: float) -> Array:
+    """Kappa: how much of the way from chance to perfect ``share`` has come."""
+    return (np.asarray(share, float) - chance) / (1 - chance)

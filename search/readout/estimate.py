@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from promptsweep.search.calibration.anchors import folds
-from promptsweep.search.readout.blending import separation
+from promptsweep.search.readout.blending import above_chance, separation
 from promptsweep.search.readout.rows import Rows
 from promptsweep.search.readout.self_training import Trained, Trainer
 from promptsweep.search.values import Array, Flags, Value
@@ -60,7 +60,7 @@ def cross_validate(rows: Rows, trainer: Trainer, trained: Trained) -> Checks:
             same.append(np.mean((found.argmax(1) == own)[inputs]))
     stability = None
     if same and trainer.heads:
-        stability = float(_kappa(np.array(same), float(trained.mix @ trained.mix)).mean())
+        stability = float(above_chance(np.array(same), float(trained.mix @ trained.mix)).mean())
     labels = rows.labels[held]
     weights = trained.mix[labels] / np.bincount(labels)[labels]
     weights *= weights.sum() / max(weights @ weights, 1e-12)  # Kish's effective sample size
@@ -78,7 +78,7 @@ def estimate_accuracy(logits: Array, trained: Trained, checks: Checks, real: boo
     mean = INTERCEPT + SEPARATION * separation(logits)
     mean += CORRELATION * min(trained.correlation, CLEAR_CORRELATION)
     mean += STABILITY * float(_angle(np.array(stability)))
-    kappa = _kappa(accuracies, 1 / len(trained.mix))
+    kappa = above_chance(accuracies, 1 / len(trained.mix))
     reached = HOPELESS + (1 - HOPELESS) * ndtr((_angle(kappa) - mean) / width)
     prior = np.diff(reached[:-1], prepend=0, append=1) + 1e-6
     sure = (1 - DEFIANT) * _sureness(checks.logits) + DEFIANT * accuracies[:, None]
@@ -102,7 +102,3 @@ def _sureness(logits: Array) -> Array:
 
 def _angle(kappa: Array) -> Array:
     return np.arcsin(np.sqrt(np.clip(kappa, 0, 1)))
-
-
-def _kappa(share: Array, chance: float) -> Array:
-    return (share - chance) / (1 - chance)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from promptsweep.search.calibration.class_mix import ENOUGH_ROWS, View, estimate_mix
-from promptsweep.search.readout.blending import Sum, add_votes
+from promptsweep.search.readout.blending import Sum, above_chance, add_votes
 from promptsweep.search.readout.ridge import Ridge, Vote
 from promptsweep.search.readout.rows import ENCODER, PROMPT, STATES, ZERO_SHOT, Role, Rows
 from promptsweep.search.readout.trust import trust
@@ -101,9 +101,9 @@ def _encoders_count(rows: Rows, vote: Vote | None) -> tuple[Array, float]:
     """
     if vote is None:
         return np.zeros(rows.classes), 0.0
-    answers, chance = (vote.outputs - vote.offset).argmax(1), 1 / rows.classes
+    answers = (vote.outputs - vote.offset).argmax(1)
     right = (answers == rows.labels)[rows.labelled]
-    kappa = max(right.sum() / (len(right) + 1) - chance, 0) / (1 - chance)
+    kappa = above_chance(right.sum() / (len(right) + 1), 1 / rows.classes).clip(0)
     enough = min(rows.inputs.sum() / (ENOUGH_ROWS * rows.classes), 1)
     counted = np.bincount(answers[rows.inputs], minlength=rows.classes) / rows.inputs.sum()
     return counted, float(enough * kappa**COUNT_POWER)

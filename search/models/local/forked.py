@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import Cache
 
 from promptsweep.search.models.local.branches import Branch, batches, branches_of
 from promptsweep.search.models.local.hardware import upload
@@ -35,7 +34,6 @@ CACHE_BYTES_PER_TOKEN = 512 << 10
 
 class ForkedRunner(Runner):
     stride = sys.maxsize  # tokens that one call may add to a cache
-    _cache_name: str  # of the network's argument and output
 
     def score(self, questions: Sequence[Question], states: States | None = None) -> Array:
         trunk = trunk_of(questions)
@@ -120,11 +118,10 @@ class ForkedRunner(Runner):
     def _forward(self, ids: Indices, cache: Any, read: Indices) -> tuple[Tensor, Any]:
         """Logits at the places ``read`` of the flattened batch, and the cache after it."""
         tokens, places = upload([ids, read], self.device)
-        given = {} if cache is None else {self._cache_name: cache}
-        logits, output = logits_at(self.network, tokens, places, use_cache=True, **given)
-        # In the transformers that vLLM installs, its name differs from model to model.
-        (self._cache_name,) = (name for name, part in output.items() if isinstance(part, Cache))
-        return logits, output[self._cache_name]
+        logits, output = logits_at(self.network, tokens, places, cache=cache, use_cache=True)
+        if output.cache is None:
+            raise NotImplementedError("the model returns no cache")
+        return logits, output.cache
 
     def _fork(self, cache: Any, rows: list[int]) -> Any:
         if cache is not None:

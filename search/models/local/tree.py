@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +50,7 @@ class Tree:
 def nested(labels: tuple[Tokens, ...]) -> bool:
     """Whether one label is empty or opens another."""
     ordered = sorted(labels)
-    return not ordered[0] or any(b[: len(a)] == a for a, b in pairwise(ordered))
+    return not ordered[0] or any(b[: len(a)] == a for a, b in itertools.pairwise(ordered))
 
 
 def common_length(a: Tokens, b: Tokens) -> int:

@@ -78,7 +78,7 @@ class _Call:
         """The output, and the log of each softmax's total as [tokens, heads, 1]."""
         if not self._in_place:
             keys, values = keys.index_select(0, self._slots), values.index_select(0, self._slots)
-        # The kernel of `varlen_attn`, which in torch 2.11 takes neither grouped heads nor lengths.
+        # The kernel of `varlen_attn`, which torch 2.9 lacks.
         output, total, *_ = torch.ops.aten._flash_attention_forward(
             query,
             keys,
