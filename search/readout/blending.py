@@ -57,4 +57,5 @@ def separation(logits: Array) -> float:
 
 def above_chance(share: ArrayLike, chance: float) -> Array:
     """Kappa: how much of the way from chance to perfect ``share`` has come."""
-    return (np.asarray(share, float) - chance) / (1 - chance)
+    kappa: Array = (np.asarray(share, float) - chance) / (1 - chance)
+    return kappa
