@@ -18,15 +18,8 @@ from promptsweep.search.models.local.head import log_probabilities, logits_at, r
 from promptsweep.search.models.local.runner import Runner
 from promptsweep.search.models.local.sampler import Sampler
 from promptsweep.search.models.local.states import States
-from promptsweep.search.models.local.tree import (
-    Indices,
-    Question,
-    Tokens,
-    Tree,
-    build_tree,
-    trunk_of,
-)
-from promptsweep.search.values import Array
+from promptsweep.search.models.local.tree import Question, Tokens, Tree, build_tree, trunk_of
+from promptsweep.search.values import Array, Indices
 
 # The copies in a batch may take this much for each token of the budget: 512 MiB on a CPU.
 CACHE_BYTES_PER_TOKEN = 512 << 10

@@ -13,8 +13,8 @@ from torch import Tensor
 
 from promptsweep.search.models.local.hardware import upload
 from promptsweep.search.models.local.layers import decoder_layers
-from promptsweep.search.models.local.tree import Indices, Question
-from promptsweep.search.values import Vectors
+from promptsweep.search.models.local.tree import Question
+from promptsweep.search.values import Indices, Vectors
 
 DEPTH = 0.75  # the last layers are given over to the next token, and tell less about the class
 

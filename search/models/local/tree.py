@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from promptsweep.search.values import Array
+from promptsweep.search.values import Array, Indices
 
 type Tokens = tuple[int, ...]
-type Indices = NDArray[np.int64]
 
 
 class Question(NamedTuple):

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import torch
 from torch import Tensor
 
-from promptsweep.search.models.local.tree import Indices
+from promptsweep.search.values import Indices
 
 type Layers = dict[int, tuple[Tensor, Tensor]]
 """Each layer's keys and values."""

@@ -12,8 +12,7 @@ from torch import Tensor
 
 from promptsweep.search.models.local.hardware import upload
 from promptsweep.search.models.local.packed.keys import Segment
-from promptsweep.search.models.local.tree import Indices
-from promptsweep.search.values import Flags
+from promptsweep.search.values import Flags, Indices
 
 
 class _Block(NamedTuple):

@@ -17,16 +17,8 @@ from promptsweep.search.models.local.packed.keys import Branch, Layers, Segment
 from promptsweep.search.models.local.runner import Runner
 from promptsweep.search.models.local.sampler import Sampler
 from promptsweep.search.models.local.states import States
-from promptsweep.search.models.local.tree import (
-    Indices,
-    Question,
-    Tokens,
-    Tree,
-    build_tree,
-    chain,
-    trunk_of,
-)
-from promptsweep.search.values import Array, Flags
+from promptsweep.search.models.local.tree import Question, Tokens, Tree, build_tree, chain, trunk_of
+from promptsweep.search.values import Array, Flags, Indices
 
 MANY = 128  # a token with more descendants fills a tile of the flash kernel, and counts as shared
 
