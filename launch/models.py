@@ -20,8 +20,12 @@ def load_model(settings: ModelSettings, device: str | None = None) -> Model:
 
         return VllmModel(settings, device)
     if settings.backend:
-        known: dict[str, Loader] = {}
-        backend = resolve("back end", settings.backend, known)
+        if ":" not in settings.backend:
+            raise InputError(
+                f"Unknown back end {settings.backend!r}. Leave `backend` out for transformers or "
+                "an endpoint, or give vllm, or your own as module:attr."
+            )
+        backend: object = resolve("back end", settings.backend, {})
         # The name may come from someone else's export, so it must not call just anything.
         if not (isinstance(backend, type) and hasattr(backend, "label_tokens")):
             raise InputError(f"The back end {settings.backend!r} is not a class of models.")

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import signal
 import sys
 
@@ -50,6 +51,9 @@ app.callback()(cluster.launcher_options)
 def main() -> None:
     # SIGTERM unwinds like Ctrl-C, so that leased work is handed back and partial files removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # An idle thread of torch's spins for milliseconds, which on a busy machine keeps the core from
+    # the thread that it waits for. This many turns still bridge the gap between two kernels.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     logging.basicConfig(format="%(message)s")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

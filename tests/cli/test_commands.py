@@ -38,6 +38,19 @@ def test_run_prints_the_comparison_and_text_stays_text(tmp_path):
         assert not {"torch", "transformers", "optuna"} & done.imported
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere torch has another OpenMP")
+def test_idle_threads_soon_give_up_their_cores(tmp_path, tiny_model, monkeypatch):
+    monkeypatch.setenv("OMP_DISPLAY_ENV", "verbose")
+    monkeypatch.delenv("GOMP_SPINCOUNT", raising=False)
+    spec = write_spec(tmp_path, model=str(tiny_model), backend=None)
+    assert "GOMP_SPINCOUNT = '10000'" in run(tmp_path, "check", spec).stderr
+
+
+def test_an_unknown_back_end_is_told_the_choices(tmp_path):
+    done = run(tmp_path, "check", write_spec(tmp_path, backend="transformers"))
+    assert "Leave `backend` out for transformers" in done.stderr
+
+
 def test_run_shows_the_class_mix_only_when_it_is_estimated(tmp_path):
     keys = {"unlabelled": labelled(32, "aaab", start=100)}
     assert (
