@@ -1,8 +1,8 @@
 """The accuracy to expect, and the temperature at which the probabilities say the same.
 
-A dozen left-out labels alone would give an interval fifty points wide. Three things narrow it: how
-cleanly the inputs fall into classes, how well the sources agree, and how few predictions change
-when a quarter of the labels is hidden. The left-out labels then update that prior.
+A dozen left-out labels alone would give an interval fifty points wide. Two things narrow it: how
+cleanly the inputs fall into classes, and how far the best source is trusted. The left-out labels
+then update that prior.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 
 from promptsweep.search.calibration.anchors import folds
 from promptsweep.search.readout.blending import above_chance, separation
-from promptsweep.search.readout.rows import Rows
+from promptsweep.search.readout.rows import Role, Rows
 from promptsweep.search.readout.self_training import Trained, Trainer
 from promptsweep.search.values import Array, Flags, Value
 
@@ -21,11 +21,8 @@ MOST_INPUTS = 512
 # The prior is on the arcsine of the root of kappa, the share of the way from chance to perfect.
 # Its mean is a regression on the development tasks (docs/readout.md), and its SD a little above
 # the error on a task that the regression has not seen.
-INTERCEPT, SEPARATION, STABILITY, CORRELATION, PRIOR_SD = -1.35, 0.75, 0.75, 2.1, 0.19
-CLEAR_CORRELATION = 0.45  # past this, the sources' agreement is as much in errors as in the truth
-# With nothing fitted on labels, nothing can be unstable. The prior is then a vaguer one, as it is
-# where the model wrote the inputs.
-USUAL_STABILITY, VAGUE_SD = 0.9, 0.3
+SEPARATION, CORRELATION, PRIOR_SD = 0.44, 1.06, 0.2
+VAGUE_SD = 0.3  # with one source or no labels, and where the model wrote the inputs
 HOPELESS = 0.03  # the prior chance that the classifier is no better than chance, however it looks
 DEFIANT = 0.4  # the share of rows whose margin says nothing about whether they are right
 
@@ -45,40 +42,31 @@ class Checks(NamedTuple):
     logits: Array  # [labelled rows, classes], each from a fit that lacked its label
     right: Flags
     weights: Array  # each one's, such that together they are in the inputs' class mix
-    stability: float | None  # kappa of those fits' predictions with the full fit's
 
 
 def cross_validate(rows: Rows, trainer: Trainer, trained: Trained) -> Checks:
-    labelled, inputs = np.flatnonzero(rows.labelled & rows.scored), rows.inputs & rows.scored
-    own, logits = trained.total.logits.argmax(1), np.zeros_like(trained.total.logits)
-    held, same = np.zeros_like(inputs), []
+    labelled = np.flatnonzero(rows.labelled & rows.scored)
+    logits, held = np.zeros_like(trained.total.logits), np.zeros_like(rows.scored)
     for fold in folds(rows.labels[labelled].tolist()):
         if held.sum() < ENOUGH_HELD:
             hidden = labelled[fold]
             found = trainer.train(rows.hiding(hidden), trained.mix).total.logits
             logits[hidden], held[hidden] = found[hidden], True
-            same.append(np.mean((found.argmax(1) == own)[inputs]))
-    stability = None
-    if same and trainer.heads:
-        stability = float(above_chance(np.array(same), float(trained.mix @ trained.mix)).mean())
     labels = rows.labels[held]
     weights = trained.mix[labels] / np.bincount(labels)[labels]
     weights *= weights.sum() / max(weights @ weights, 1e-12)  # Kish's effective sample size
-    return Checks(logits[held], logits[held].argmax(1) == labels, weights, stability)
+    return Checks(logits[held], logits[held].argmax(1) == labels, weights)
 
 
-def estimate_accuracy(logits: Array, trained: Trained, checks: Checks, real: bool) -> Estimate:
-    """``logits`` are the inputs'."""
+def estimate_accuracy(rows: Rows, trained: Trained, checks: Checks) -> Estimate:
     from scipy.special import ndtr
 
+    logits = trained.total.logits[rows.inputs & rows.scored]
     accuracies = _sureness(logits[:MOST_INPUTS]).mean(1)  # what each temperature would claim
-    stability, width = checks.stability, PRIOR_SD if real else VAGUE_SD
-    if stability is None:
-        stability, width = USUAL_STABILITY, VAGUE_SD
-    mean = INTERCEPT + SEPARATION * separation(logits)
-    mean += CORRELATION * min(trained.correlation, CLEAR_CORRELATION)
-    mean += STABILITY * float(_angle(np.array(stability)))
-    kappa = above_chance(accuracies, 1 / len(trained.mix))
+    mean = SEPARATION * separation(logits) + CORRELATION * trained.correlation
+    usual = rows.points and rows.labelled.any() and Role.GENERATED not in rows.roles
+    width = PRIOR_SD if usual else VAGUE_SD
+    kappa = above_chance(accuracies, float(trained.mix @ trained.mix))
     reached = HOPELESS + (1 - HOPELESS) * ndtr((_angle(kappa) - mean) / width)
     prior = np.diff(reached[:-1], prepend=0, append=1) + 1e-6
     sure = (1 - DEFIANT) * _sureness(checks.logits) + DEFIANT * accuracies[:, None]

@@ -39,9 +39,7 @@ def fit_readout(training: Training, *, costly: bool = False) -> Fitted:
     trainer = Trainer(rows)
     trained = trainer.train(rows, _known_mix(training))
     inputs = rows.inputs & rows.scored
-    checks = cross_validate(rows, trainer, trained)
-    real = Role.GENERATED not in training.roles
-    estimate = estimate_accuracy(trained.total.logits[inputs], trained, checks, real)
+    estimate = estimate_accuracy(rows, trained, cross_validate(rows, trainer, trained))
     lean = np.zeros(rows.classes)
     if training.class_prior and _known_mix(training) is None:
         lean = np.log(np.array(training.class_prior) / trained.mix)

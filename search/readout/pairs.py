@@ -9,11 +9,11 @@ import numpy as np
 
 from promptsweep.search.observer import Observer
 from promptsweep.search.prompts.prompt import Fields
+from promptsweep.search.readout.agreement import names_agree
 from promptsweep.search.readout.features import Source
 from promptsweep.search.readout.matrix import Matrix
 from promptsweep.search.readout.ridge import Ridge
 from promptsweep.search.readout.rows import ENCODER, Training
-from promptsweep.search.readout.trust import names_agree
 from promptsweep.search.values import Vectors
 
 MOST_SHARE = 0.9  # of the points' variance. The rest is the text's, which more labels may need

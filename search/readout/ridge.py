@@ -59,6 +59,11 @@ class Ridge:
         outputs = targets - weights / np.diag(self._inverse)[:, None]
         return Vote(outputs, weights, np.zeros(targets.shape[1])).standard(self.inputs)
 
+    def influence(self, known: Flags) -> Vectors:
+        """What each target adds to each row's output, in a fit on these rows: [rows, known]."""
+        near = self.kernel[:, known]
+        return near @ _inverse(near[known], np.full(known.sum(), LABEL_NOISE))
+
     def echoes(self) -> Array:
         """How much of its own weight an input's output loses when the input is left out."""
         return np.where(self.inputs, 1 / np.diag(self._inverse) - GUESS_NOISE, 0.0)

@@ -45,7 +45,7 @@ class Trainer:
 
     def train(self, rows: Rows, known_mix: Array | None = None) -> Trained:
         votes = self._first_votes(rows)
-        trusted, correlations = trust(rows, votes, self.heads.get(ENCODER))
+        trusted, correlations = trust(rows, votes, self.heads)
         weights = dict(trusted)
         counted, belief = _encoders_count(rows, votes.get(ENCODER))
 
@@ -69,8 +69,7 @@ class Trainer:
             total = add_votes(rows, votes, weights, mix)
         if weights.pop(ZERO_SHOT, None):
             total = add_votes(rows, votes, weights, mix)
-        best = max(correlations[name] for name in weights)
-        return Trained(votes, trusted, best, total, mix)
+        return Trained(votes, trusted, max(correlations.values()), total, mix)
 
     def _first_votes(self, rows: Rows) -> dict[str, Vote]:
         votes = {
