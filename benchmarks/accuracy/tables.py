@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
+from benchmarks.accuracy.corpus_tasks import CORPORA
 from benchmarks.accuracy.measures import ADDED_LABELS
 from benchmarks.accuracy.tasks import DEVELOPMENT, PAPER, REAL, TASKS
 
@@ -22,6 +23,7 @@ def by_task(runs: pd.DataFrame) -> pd.DataFrame:
     groups = {
         "paper": table.columns.isin(PAPER),
         "real": table.columns.isin(set(REAL) - {"banking77-5"}),
+        "corpora": table.columns.isin(CORPORA),
         "held out": ~table.columns.isin(DEVELOPMENT),
         "all": table.columns != "banking77-5",
     }

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import promptsweep as ps
+from benchmarks.accuracy.corpus_tasks import CORPORA, corpus_keys
 from benchmarks.accuracy.pair_tasks import PAIRS, pair_keys
 from promptsweep.search.spec.presets import preset, preset_names
 
@@ -18,7 +19,7 @@ REAL = {
     "banking77": ("real/banking77", 2),
     "banking77-5": ("real/banking77", 5),
 }
-TASKS = [*PAPER, *REAL, *PAIRS]
+TASKS = [*PAPER, *REAL, *CORPORA, *PAIRS]
 # The method's constants were chosen on these tasks. docs/accuracy.md names the exceptions.
 DEVELOPMENT = ["sst2", "mpqa", "subj", "trec", "agnews", "rte", "atis", "clinc-domains"]
 DEVELOPMENT += ["mr", "cr", "tickets", "banking77", "banking77-5"]
@@ -29,6 +30,8 @@ def task_spec(data: Path, task: str, **keys: Any) -> ps.Spec:
     keys = {"encoder": ENCODER, "dtype": "float32", "task": task} | keys
     if task in PAPER:
         return ps.Spec(**preset(keys | {"unlabelled": "task"}, data / "paper"))
+    if task in CORPORA:
+        return ps.Spec(few_shot=True, **corpus_keys(data, task), **keys)
     if task in PAIRS:
         return ps.Spec(shots_per_class=4, few_shot=True, **pair_keys(data, task), **keys)
     folder, shots = REAL[task]
