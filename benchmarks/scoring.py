@@ -19,6 +19,8 @@ from promptsweep.search.models.local.tree import build_tree
 
 type Row = dict[str, Any]
 
+TURNS = 2  # of each tool, of which the faster counts: a shared machine has slow minutes
+
 
 @dataclass
 class Bench:
@@ -47,7 +49,10 @@ def measure_scoring(bench: Bench, names: Sequence[str]) -> Iterator[Row]:
     ours, rate = promptsweep_peer(bench.model, states=True), matrix_rate(bench.model.dtype)
     for name in names:
         requests = workload(bench.data, name)
-        own, vllm, cached = ours(requests), bench.vllm(requests), bench.cached(requests)
+        turns = [
+            [tool(requests) for tool in (ours, bench.vllm, bench.cached)] for _ in range(TURNS)
+        ]
+        own, vllm, cached = (min(each, key=lambda run: run.seconds) for each in zip(*turns))
         count, flops = len(own.log_p), useful_flops(bench.model, bench.network, requests)
         yield bench.row(Workload=name, Inputs=count) | {
             "promptsweep": count / own.seconds,
