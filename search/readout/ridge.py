@@ -62,7 +62,8 @@ class Ridge:
     def influence(self, known: Flags) -> Vectors:
         """What each target adds to each row's output, in a fit on these rows: [rows, known]."""
         near = self.kernel[:, known]
-        return near @ _inverse(near[known], np.full(known.sum(), LABEL_NOISE))
+        shares: Vectors = near @ _inverse(near[known], np.full(known.sum(), LABEL_NOISE))
+        return shares
 
     def echoes(self) -> Array:
         """How much of its own weight an input's output loses when the input is left out."""
