@@ -11,6 +11,7 @@ from benchmarks.peers import clock
 from benchmarks.scoring import Bench, Row
 from benchmarks.workloads import INTENT, SEED, banking77, task_spec
 from promptsweep.search.export import Export
+from promptsweep.search.models import encoder
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 LM_SHARE = 0.25
@@ -26,7 +27,7 @@ def measure_sweeps(bench: Bench, tasks: Sequence[str]) -> Iterator[tuple[str, Ro
         ps.sweep(warm_up, Path(folder, "warm.db"), model=bench.model)
         for task in tasks:
             spec = task_spec(bench.data, task, **keys)
-            bench.model.runners[0].trunks.clear()
+            _forget(bench)
             start = clock()
             results = ps.sweep(spec, Path(folder, f"{task}.db"), model=bench.model)
             export, seconds = results.export(), clock() - start
@@ -83,7 +84,13 @@ def measure_classes(bench: Bench) -> Iterator[Row]:
 def _timed_predict(
     bench: Bench, export: Export, inputs: list[dict[str, str]], share: float
 ) -> tuple[float, pd.DataFrame]:
-    bench.model.runners[0].trunks.clear()
+    _forget(bench)
     start = clock()
     found = ps.predict(export, inputs, lm_share=share, model=bench.model)
     return clock() - start, found
+
+
+def _forget(bench: Bench) -> None:
+    """The models stay loaded, but no opening or embedding is left from an earlier run."""
+    bench.model.runners[0].trunks.clear()
+    encoder._encoder(ENCODER)[1].clear()

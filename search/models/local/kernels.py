@@ -49,6 +49,29 @@ class PackedLinear(nn.Module):
         return outputs
 
 
+class TwoWayLinear(nn.Module):
+    """A linear layer for AVX2, which takes the faster of two libraries for each product.
+
+    MKL is a tenth faster on many rows. oneDNN is up to twice as fast where the rows are few beside
+    the layer's width: in generation, on a single input, and in the output layer.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self.weight = weight.detach()
+        self.bias = None if bias is None else bias.detach()
+        # About where the two are level. oneDNN is slow on a transposed weight, such as GPT-2's.
+        self.few_rows = len(weight) // 32 if weight.is_contiguous() else 0
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not 0 < inputs.shape[:-1].numel() <= self.few_rows:
+            return nn.functional.linear(inputs, self.weight, self.bias)
+        outputs: Tensor = torch.ops.mkldnn._linear_pointwise(
+            inputs, self.weight, self.bias, "none", [], ""
+        )
+        return outputs
+
+
 class WidenedLinear(nn.Module):
     """A 16-bit linear layer multiplied in float32, for processors that only emulate 16 bits."""
 
@@ -127,13 +150,14 @@ def _faster(layer: Any) -> nn.Module:
     return unchanged
 
 
-def _linear_kind(weight: Tensor) -> type[PackedLinear | WidenedLinear] | None:
+def _linear_kind(weight: Tensor) -> type[PackedLinear | TwoWayLinear | WidenedLinear] | None:
     name: Any = str(weight.dtype).removeprefix("torch.")
     if not weight.is_cpu or type(weight) is not nn.Parameter or name not in get_args(Dtype):
         return None
     if not has_precision(name, weight.device):
         return WidenedLinear
-    # With AVX2, MKL's product is an eighth faster than oneDNN's; with AVX-512 it can be far slower.
-    if torch.backends.cpu.get_cpu_capability() == "AVX2" and torch.backends.mkl.is_available():
+    if not torch.backends.mkldnn.is_available() or name == "float16":
         return None
-    return PackedLinear if torch.backends.mkldnn.is_available() and name != "float16" else None
+    # With AVX-512, MKL can be far slower than oneDNN on any number of rows.
+    avx2 = torch.backends.cpu.get_cpu_capability() == "AVX2" and torch.backends.mkl.is_available()
+    return TwoWayLinear if avx2 else PackedLinear

@@ -13,4 +13,5 @@ def test_each_processors_kernels_give_the_stock_logits(architecture, capability,
     faster = tuned(network)
     assert repr(faster) != repr(network) or faster.backbone.layers[0].mixer.chunk_size == 32
     with torch.inference_mode():
-        torch.testing.assert_close(faster(ids).logits, network(ids).logits, atol=1e-4, rtol=0)
+        for own in (ids, ids[:, :1]):  # with AVX2, few rows go to another library than many
+            torch.testing.assert_close(faster(own).logits, network(own).logits, atol=1e-4, rtol=0)
