@@ -1,10 +1,19 @@
-"""Scores from whole forward passes of the untouched network."""
+"""What to expect: each family's documented runner, and the scores of whole forward passes."""
+
+import re
 
 import numpy as np
 import torch
 
+from tests.conftest import ROOT
 from tests.tiny import TEXTS
 
+TABLE = (ROOT / "docs/models.md").read_text()
+DOCUMENTED = {
+    architecture: f"{way}Runner"
+    for way, types in re.findall(r"^\| (Packed|Forked|Stepped) \|.*\| (.*) \|$", TABLE, re.M)
+    for architecture in re.findall(r"`(\w+)`", types)
+}
 OPENING = "".join(
     f"Review: {t}\nSentiment: {c}\n\n" for c, texts in TEXTS.items() for t in texts[:2]
 )

@@ -1,7 +1,6 @@
 """The fast path against whole forward passes of the untouched network."""
 
 import json
-import re
 
 import numpy as np
 import pytest
@@ -17,16 +16,8 @@ from promptsweep.search.models.local.tree import Question, build_tree
 from promptsweep.search.models.settings import ModelSettings
 from promptsweep.search.predictions import probabilities
 from promptsweep.search.prompts.prompt import Example, Prompt
-from tests.conftest import ROOT
-from tests.search.models.local.reference import LABELS, OPENING, QUERIES, expected
+from tests.search.models.local.reference import DOCUMENTED, LABELS, OPENING, QUERIES, expected
 from tests.tiny import ARCHITECTURES, make_network, make_tokenizer
-
-TABLE = (ROOT / "docs/models.md").read_text()
-DOCUMENTED = {
-    architecture: f"{way}Runner"
-    for way, types in re.findall(r"^\| (Packed|Forked|Stepped) \|.*\| (.*) \|$", TABLE, re.M)
-    for architecture in re.findall(r"`(\w+)`", types)
-}
 
 
 @pytest.fixture(scope="module")
@@ -179,16 +170,3 @@ def test_gpt2_matches_the_papers_code(shared_data, dtype, tolerance):
         )
         (scores,) = model.score([prompt.request([rows[case["eval_row"]]])])
         np.testing.assert_allclose(probabilities(scores)[0], case["probabilities"], atol=tolerance)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_a_gpu_gives_the_same_scores(architecture, tokenizer):
-    network, request = make_network(architecture), Request(OPENING, QUERIES, LABELS)
-    wanted = expected(network, tokenizer, request)
-    model = adopt_model(network.cuda(), tokenizer)
-    assert type(model.runners[0]).__name__ == DOCUMENTED[architecture]
-    np.testing.assert_allclose(model.score([request])[0], wanted, atol=1e-4)
-    rounded = adopt_model(network.bfloat16(), tokenizer)
-    assert getattr(rounded.runners[0], "flash", False) or architecture not in ("llama", "gpt_oss")
-    assert np.median(np.abs(rounded.score([request])[0] / wanted - 1)) < 0.02

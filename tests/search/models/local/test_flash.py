@@ -1,10 +1,6 @@
-"""The GPU's path, run on a CPU: its scores, and its counts of launches, copies and transfers.
-
-The flash kernel exists only for CUDA, so a plain version of it is registered in its place.
-"""
+"""The GPU's path, run on a CPU: its scores, and its counts of launches, copies and transfers."""
 
 from collections import Counter
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -16,34 +12,18 @@ from promptsweep.search.models.base import Request, Sampling
 from promptsweep.search.models.local import hardware, startup
 from promptsweep.search.models.local.model import LocalModel
 from promptsweep.search.models.local.packed import flash, runner
+from tests.search.models.local.pretend_gpu import flash_on_cpu
 from tests.search.models.local.reference import LABELS, OPENING, QUERIES, expected
 from tests.tiny import make_network, make_tokenizer
 
 CUDA, FROM_NUMPY = torch.device("cuda"), torch.from_numpy
 
 
-def plain_flash(q, k, v, rows, starts, most_q, most_k, _, causal, debug, *, scale, seqused_k, **__):
-    assert {rows.dtype, starts.dtype, seqused_k.dtype} == {torch.int32}
-    assert (rows.diff() <= most_q).all() and (seqused_k <= starts.diff().clamp(max=most_k)).all()
-    output, totals = torch.zeros_like(q), torch.full((q.shape[1], len(q)), torch.inf)
-    for (first, last), start, length in zip(pairwise(rows), starts, seqused_k):
-        group = q.shape[1] // k.shape[1]
-        keys, values = (t[start : start + length].repeat_interleave(group, 1) for t in (k, v))
-        scores = torch.einsum("qhd,khd->hqk", q[first:last], keys) * scale
-        if causal:  # the last query sees every key
-            scores += torch.full(scores.shape[1:], -torch.inf).triu(length - (last - first) + 1)
-        if length:
-            output[first:last] = torch.einsum("hqk,khd->qhd", scores.softmax(-1), values)
-            totals[:, first:last] = scores.logsumexp(-1)
-    return output, totals, *(torch.empty(0) for _ in range(3))
-
-
 @pytest.fixture(autouse=True)
 def _gpu_kernels(monkeypatch):
     monkeypatch.setattr(startup, "has_flash_attention", lambda network: True)
     monkeypatch.setattr(runner, "MANY", 16)
-    with torch.library._scoped_library("aten", "IMPL") as library:
-        library.impl("_flash_attention_forward", plain_flash, "CPU")
+    with flash_on_cpu():
         yield
 
 
