@@ -46,12 +46,13 @@ class Bench:
 
 def measure_scoring(bench: Bench, names: Sequence[str]) -> Iterator[Row]:
     """Ours gives the hidden states too, which the peers do not."""
-    ours, rate = promptsweep_peer(bench.model, states=True), matrix_rate(bench.model.dtype)
+    ours = promptsweep_peer(bench.model, states=True)
     for name in names:
         requests = workload(bench.data, name)
-        turns = [
-            [tool(requests) for tool in (ours, bench.vllm, bench.cached)] for _ in range(TURNS)
-        ]
+        turns, rate = [], 0.0
+        for _ in range(TURNS):
+            rate = max(rate, matrix_rate(bench.model.dtype))
+            turns.append([tool(requests) for tool in (ours, bench.vllm, bench.cached)])
         own, vllm, cached = (min(each, key=lambda run: run.seconds) for each in zip(*turns))
         count, flops = len(own.log_p), useful_flops(bench.model, bench.network, requests)
         yield bench.row(Workload=name, Inputs=count) | {
