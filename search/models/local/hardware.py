@@ -87,5 +87,7 @@ def steady_memory() -> None:
     # glibc would return each large activation to the kernel, only to fault it in again.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(-1, 256 << 20)  # M_TRIM_THRESHOLD
-        mallopt(-3, 32 << 20)  # M_MMAP_THRESHOLD, at its maximum
+        mallopt(-1, 512 << 20)  # M_TRIM_THRESHOLD
+        # M_MMAP_THRESHOLD: a whole pass's logits over 50,000 words, or the most that glibc allows.
+        if not mallopt(-3, 256 << 20):
+            mallopt(-3, 32 << 20)
