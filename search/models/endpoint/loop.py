@@ -19,17 +19,18 @@ class Loop:
         threading.Thread(target=_serve, args=(self._loop, closed, cleanup), daemon=True).start()
 
     def run[R](self, work: Coroutine[Any, Any, R]) -> R:
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
-        try:
-            return future.result()
-        finally:
-            if future.cancel():
-                # So that no reply is added while the caller saves them.
-                asyncio.run_coroutine_threadsafe(_ended(work), self._loop).result()
+        try:  # Ctrl-C can come once the work has begun, and before its future is returned
+            return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        except BaseException:
+            # It waits, so that no reply is added while the caller saves them.
+            asyncio.run_coroutine_threadsafe(_drop(work), self._loop).result()
+            raise
 
 
-async def _ended(work: object) -> None:
+async def _drop(work: object) -> None:
     tasks = [task for task in asyncio.all_tasks() if task.get_coro() is work]
+    for task in tasks:
+        task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
 
 
